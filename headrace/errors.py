@@ -1,0 +1,71 @@
+"""The exception tree. Each error carries the HTTP status that stands for it, in replies and in `ErrorInfo`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from headrace import limits
+
+
+def shorten(text: str, length: int = limits.MESSAGE_LENGTH) -> str:
+    return text if len(text) <= length else f"{text[:length]}... (cut from {len(text):,} characters)"
+
+
+class HeadraceError(Exception):
+    code = 500
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+
+
+class InvalidError(HeadraceError, ValueError):
+    """A value, an expression or a request is wrong."""
+
+    code = 400
+
+
+class UnsupportedError(InvalidError):
+    """Google's format allows this, but Headrace does not offer it."""
+
+
+class NotFoundError(HeadraceError):
+    code = 404
+
+
+class ConflictError(HeadraceError):
+    code = 409
+
+
+class UnavailableError(HeadraceError):
+    code = 503
+
+
+class TaskError(HeadraceError):
+    """A task failed. Its failure policy decides what follows."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One finding about a document: the task or trigger, its field, what is wrong and what to do."""
+
+    place: str
+    field: str
+    message: str
+    severity: Literal["invalid", "not supported", "warning"] = "invalid"
+
+    def __str__(self) -> str:
+        where = ", ".join(part for part in (self.place, self.field) if part)
+        return ": ".join(part for part in (self.severity, shorten(where, 300), shorten(self.message)) if part)
+
+
+class DocumentError(InvalidError):
+    """A document cannot be read or compiled. It holds every problem that was found."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        lines = [str(problem) for problem in self.problems[: limits.PROBLEMS_SHOWN]]
+        if hidden := len(self.problems) - len(lines):
+            lines.append(f"... and {hidden:,} more")
+        super().__init__("\n".join(lines))

@@ -1,0 +1,159 @@
+"""Variables' values. Inside Headrace they are plain JSON values, and None means "not set"."""
+
+import math
+import re
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+import pyjson5
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from headrace import limits
+from headrace.errors import InvalidError, shorten
+
+Variables = dict[str, Any]
+
+INT_RANGE = range(-(2**63), 2**63)
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_DOUBLE = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|[+-]?Infinity")
+
+
+class DataType(StrEnum):
+    STRING = "STRING_VALUE"
+    INT = "INT_VALUE"
+    DOUBLE = "DOUBLE_VALUE"
+    BOOLEAN = "BOOLEAN_VALUE"
+    JSON = "JSON_VALUE"
+    STRING_ARRAY = "STRING_ARRAY"
+    INT_ARRAY = "INT_ARRAY"
+    DOUBLE_ARRAY = "DOUBLE_ARRAY"
+    BOOLEAN_ARRAY = "BOOLEAN_ARRAY"
+
+    @property
+    def element(self) -> "DataType | None":
+        """The type of an array's elements; None for the other types."""
+        return DataType[self.name.removesuffix("_ARRAY")] if self.name.endswith("_ARRAY") else None
+
+
+_SCALARS = {str: DataType.STRING, int: DataType.INT, float: DataType.DOUBLE, bool: DataType.BOOLEAN}
+
+
+def type_of(value: Any) -> DataType:
+    """The type of a value that no declaration covers."""
+    return _SCALARS.get(type(value), DataType.JSON)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def same(left: Any, right: Any) -> bool:
+    """Structural equality in which 1 equals 1.0 but, unlike in Python, not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def json_text(value: Any) -> str:
+    return to_json(value).decode()
+
+
+def to_text(value: Any) -> str:
+    """A string as it is, a double as Java prints it, and anything else as compact JSON."""
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, float) or not math.isfinite(value):
+        return json_text(value)
+    if value == 0 or 1e-3 <= abs(value) < 1e7:
+        return repr(value)
+    digits, exponent = f"{Decimal(repr(value)).normalize():E}".split("E")
+    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
+
+
+def quote(value: Any) -> str:
+    """A value as an error message shows it."""
+    return shorten(to_json(value, fallback=str).decode(), 200)
+
+
+def parse_json(text: str) -> Any:
+    """Read JSON as exports hold it: keys may be bare, quotes single, and text that is no JSON is a string."""
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        stripped = text.strip()
+        if not stripped.startswith(("{", "[", "'")):
+            return text if stripped else None
+        try:
+            return pyjson5.decode(stripped, limits.NESTING)
+        except pyjson5.Json5NestingTooDeep:
+            raise InvalidError(f"the JSON is nested deeper than the limit of {limits.NESTING} levels") from None
+        except pyjson5.Json5Exception:
+            if stripped.startswith("'"):
+                return text
+            raise InvalidError(f"{quote(text)} is not valid JSON: {error}") from None
+
+
+def convert(value: Any, kind: DataType) -> Any:
+    """Give a value the declared type, as leniently as a running integration needs."""
+    if value is None or kind is DataType.JSON:
+        return value
+    if kind is DataType.STRING:
+        return to_text(value)
+    if element := kind.element:
+        items = parse_json(value) if isinstance(value, str) else value
+        if isinstance(items, list):
+            return [convert(to_text(item) if item is None else item, element) for item in items]
+    elif kind is DataType.BOOLEAN:
+        if isinstance(value, bool):
+            return value
+        if isinstance(value, str) and value.lower() in ("true", "false"):
+            return value.lower() == "true"
+    elif (number := to_number(value)) is not None:
+        if kind is DataType.DOUBLE and (isinstance(number, float) or number.bit_length() < 1024):
+            return float(number)
+        if kind is DataType.INT and INT_RANGE.start <= number < INT_RANGE.stop:
+            return int(number)
+    raise InvalidError(f"{quote(value)} is not of type {kind}")
+
+
+def to_number(value: Any) -> int | float | None:
+    """A number, or the number that a string spells; otherwise None."""
+    if isinstance(value, str):
+        return int(value) if _INTEGER.fullmatch(value) else float(value) if _DOUBLE.fullmatch(value) else None
+    return value if is_number(value) else None
+
+
+def convert_exactly(value: Any, kind: DataType) -> Any:
+    """Give a caller's input the declared type, refusing where `convert` would round or turn it into text."""
+    if value is not None and (element := kind.element):
+        if not isinstance(value, list) or None in value:
+            raise InvalidError(f"{quote(value)} is not of type {kind}")
+        return [convert_exactly(item, element) for item in value]
+    converted = convert(value, kind)
+    if (kind is DataType.STRING and converted != value) or (kind is DataType.INT and converted != to_number(value)):
+        raise InvalidError(f"{quote(value)} is not of type {kind}")
+    return converted
+
+
+def check_nesting(value: Any, what: str) -> None:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        containers = [item for item in level if isinstance(item, (dict, list))]
+        if not containers:
+            return
+        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+    raise InvalidError(f"{what} is nested deeper than the limit of {limits.NESTING} levels")
+
+
+def check_value(value: Any, what: str) -> None:
+    """Refuse a value that is past a limit, or that a Temporal payload could not carry."""
+    check_nesting(value, what)
+    try:
+        size = len(value.encode() if isinstance(value, str) else to_json(value))
+    except (UnicodeError, PydanticSerializationError):
+        raise InvalidError(f"{what} holds text that is not valid Unicode") from None
+    if size > limits.VALUE_BYTES:
+        raise InvalidError(f"{what} takes {size:,} bytes, above the limit of {limits.VALUE_BYTES // limits.MB} MB")
