@@ -22,13 +22,19 @@ from headrace.mapping.function import (
     structure,
 )
 from headrace.mapping.sizes import check_bytes, checked
-from headrace.values import DataType, check_nesting, convert, quote
+from headrace.values import check_nesting, quote
 
 
 def _position(items: list[Any], index: int) -> int:
     if not 0 <= index < len(items):
         raise InvalidError(f"index {index} is out of range for an array of size {len(items):,}")
     return index
+
+
+def converted(items: list[Any], element: Converter) -> list[Any]:
+    if None in items:
+        raise InvalidError("an element is null")
+    return list(map(element, items))
 
 
 def get(items: list[Any], index: int) -> Any:
@@ -81,13 +87,13 @@ def _not_empty(summary: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any
     return apply
 
 
-def _array_of(kind: DataType) -> Converter:
+def _array_of(element: Converter) -> Converter:
     # Exports append to arrays that they never set.
-    return lambda value: convert(array_or_empty(value), kind)
+    return lambda value: converted(array_or_empty(value), element)
 
 
-def _functions(kind: DataType, element: Converter) -> dict[str, Function]:
-    typed = _array_of(kind)
+def _functions(element: Converter) -> dict[str, Function]:
+    typed = _array_of(element)
 
     def one_or_many(value: Any) -> Any:
         return typed(value) if isinstance(value, list) else [element(value)]
@@ -108,9 +114,9 @@ def _functions(kind: DataType, element: Converter) -> dict[str, Function]:
     }
 
 
-def _number_functions(kind: DataType, element: Converter, total: Converter) -> dict[str, Function]:
-    typed = _array_of(kind)
-    return _functions(kind, element) | {
+def _number_functions(element: Converter, total: Converter) -> dict[str, Function]:
+    typed = _array_of(element)
+    return _functions(element) | {
         "AVG": Function(_not_empty(lambda items: sum(items) / len(items)), typed),
         "MAX": Function(_not_empty(max), typed),
         "MIN": Function(_not_empty(min), typed),
@@ -118,9 +124,9 @@ def _number_functions(kind: DataType, element: Converter, total: Converter) -> d
     }
 
 
-STRING_ARRAY_FUNCTIONS = _functions(DataType.STRING_ARRAY, string) | {
-    "TO_JSON": Function(lambda items: checked(list(map(structure, items))), _array_of(DataType.STRING_ARRAY))
+STRING_ARRAY_FUNCTIONS = _functions(string) | {
+    "TO_JSON": Function(lambda items: checked(list(map(structure, items))), _array_of(string))
 }
-INT_ARRAY_FUNCTIONS = _number_functions(DataType.INT_ARRAY, integer, wrapped)
-DOUBLE_ARRAY_FUNCTIONS = _number_functions(DataType.DOUBLE_ARRAY, double, float)
-BOOLEAN_ARRAY_FUNCTIONS = _functions(DataType.BOOLEAN_ARRAY, boolean)
+INT_ARRAY_FUNCTIONS = _number_functions(integer, wrapped)
+DOUBLE_ARRAY_FUNCTIONS = _number_functions(double, float)
+BOOLEAN_ARRAY_FUNCTIONS = _functions(boolean)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from headrace.errors import InvalidError
-from headrace.values import INT_RANGE, DataType, convert, parse_json, quote
+from headrace.values import DataType, convert, parse_json, quote
 
 Converter = Callable[[Any], Any]
 
@@ -45,7 +45,7 @@ def string(value: Any) -> Any:
 
 
 def integer(value: Any) -> Any:
-    return value if type(value) is int and value in INT_RANGE else convert(present(value), DataType.INT)
+    return value if type(value) is int and value.bit_length() < 64 else convert(present(value), DataType.INT)
 
 
 def double(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from headrace.errors import InvalidError
-from headrace.mapping.arrays import append, for_each, get, keep
+from headrace.mapping.arrays import append, converted, for_each, get, keep
 from headrace.mapping.expressions import Context
 from headrace.mapping.function import (
     Converter,
@@ -91,16 +91,7 @@ def _resolve_template(context: Context, template: Any) -> Any:
 
 
 def _to_array(element: Converter) -> Function:
-    return Function(lambda items: checked(list(map(element, items))), array)
-
-
-def _not_null(convert: Converter) -> Converter:
-    def element(item: Any) -> Any:
-        if item is None:
-            raise InvalidError("an element is null")
-        return convert(item)
-
-    return element
+    return Function(lambda items: converted(items, element), array)
 
 
 JSON_FUNCTIONS = {
@@ -120,11 +111,11 @@ JSON_FUNCTIONS = {
     ),
     "SIZE": Function(len, _container),
     "TO_BOOLEAN": Function(to_boolean, present),
-    "TO_BOOLEAN_ARRAY": _to_array(_not_null(to_boolean)),
+    "TO_BOOLEAN_ARRAY": _to_array(to_boolean),
     "TO_DOUBLE": Function(to_double, present),
-    "TO_DOUBLE_ARRAY": _to_array(_not_null(to_double)),
+    "TO_DOUBLE_ARRAY": _to_array(to_double),
     "TO_INT": Function(to_int, present),
-    "TO_INT_ARRAY": _to_array(_not_null(to_int)),
+    "TO_INT_ARRAY": _to_array(to_int),
     "TO_STRING": Function(to_text, anything),
-    "TO_STRING_ARRAY": _to_array(to_text),
+    "TO_STRING_ARRAY": Function(lambda items: checked(list(map(to_text, items))), array),
 }

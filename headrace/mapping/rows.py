@@ -42,7 +42,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Mapping:
-    """The rows of one Data Mapping task. `reads` is None when a template may name any variable."""
+    """The rows of one Data Mapping task.
+
+    `reads` is None when a template may name any variable. For a literal template it holds all that stands between
+    dollars, whether or not it is a variable.
+    """
 
     rows: tuple[Row, ...]
     reads: tuple[str, ...] | None

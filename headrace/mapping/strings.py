@@ -30,7 +30,8 @@ def _length(text: str) -> int:
 
 
 def _substring(text: str, start: int, end: int) -> str:
-    if not 0 <= start <= end <= (length := _length(text)):
+    length = _length(text)
+    if not 0 <= start <= end <= length:
         raise InvalidError(f"{start} to {end} is not a range within its {length:,} characters")
     if length == len(text):
         return text[start:end]
