@@ -1,0 +1,64 @@
+"""Runs a Data Transformer task in go-jsonnet. The `functions` library is in the folder of that name."""
+
+import json
+import re
+from functools import partial
+
+import _gojsonnet
+
+from activities.scripts import functions
+from activities.scripts.integers import BigIntegers
+from activities.scripts.script import Script, ScriptError, ScriptResult
+from headrace.values import quote
+
+_FILE = "template"
+_PLACE = rf"{_FILE}:\(?([0-9]+):\S*"
+_SYNTAX_ERROR = re.compile(rf"(?:{_PLACE} )+(.*)")
+# The message is followed by frames, each of which is a place and a description between tabs.
+_RUNTIME_ERROR = re.compile(r"RUNTIME ERROR: (.*?)(?:\n\t[^\t\n]*\t|\Z)", re.DOTALL)
+_FRAME = re.compile(rf"^\t{_PLACE}\t", re.MULTILINE)
+_FIELD = re.compile(r'^\tField (".*")\t$', re.MULTILINE)
+
+
+def run(script: Script) -> ScriptResult:
+    if "\0" in script.source:
+        raise ScriptError("the template holds a NUL character; write it as \\u0000")
+    integers = BigIntegers(script)
+    writes = integers.parse(_evaluate(script), has_bigint=False)
+    if not isinstance(writes, dict):
+        raise ScriptError(f"the template must give an object whose keys name variables, but gave {quote(writes)}")
+    return ScriptResult(integers.mend_text(writes, has_bigint=False), integers.warnings)
+
+
+def _evaluate(script: Script) -> str:
+    # Given as code, JSON takes ten times as long to load as through parseJson, and five times the memory.
+    keys = {name: f"JSON text {number}" for number, name in enumerate(script.variables)}
+    try:
+        text: str = _gojsonnet.evaluate_snippet(
+            _FILE,
+            script.source,
+            ext_vars={key: script.variables[name] for name, key in keys.items()},
+            ext_codes={name: f"std.parseJson(std.extVar({json.dumps(key)}))" for name, key in keys.items()},
+            import_callback=_import,
+            native_callbacks={"call": (("name", "arguments"), partial(functions.call, script))},
+        )
+    except RuntimeError as error:
+        raise _explain(str(error)) from None
+    return text
+
+
+def _import(_folder: str, name: str) -> tuple[str, bytes]:
+    if name != "functions":
+        raise RuntimeError(f'cannot import {quote(name)}: a template can import only "functions"')
+    return name, functions.LIBRARY
+
+
+def _explain(report: str) -> ScriptError:
+    if syntax := _SYNTAX_ERROR.match(report):
+        return ScriptError(syntax[2], int(syntax[1]))
+    runtime = _RUNTIME_ERROR.match(report)
+    message = runtime[1].strip() if runtime else report.partition("\n")[0]
+    if frame := _FRAME.search(report):
+        return ScriptError(message, int(frame[1]))
+    fields = _FIELD.findall(report)
+    return ScriptError(f"in {fields[-1]}: {message}" if fields else message)
