@@ -1,0 +1,1 @@
+"""Everything with an effect. `activities.tasks` has one module for each kind of task."""

@@ -1,0 +1,1 @@
+"""The HTTP front end: Google's REST API, and our own routes."""

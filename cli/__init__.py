@@ -1,0 +1,1 @@
+"""The `headrace` command, the embedded Temporal server, and the wiring of all parts."""

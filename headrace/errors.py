@@ -2,13 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal
 
 from headrace import limits
 
 
 def shorten(text: str, length: int = limits.MESSAGE_LENGTH) -> str:
-    return text if len(text) <= length else f"{text[:length]}... (cut from {len(text):,} characters)"
+    """Cut out the middle: an error that passed through sub-integrations has its cause at the end."""
+    if len(text) <= length:
+        return text
+    gap = f" ... (cut from {len(text):,} characters) ... "
+    tail = (length - len(gap)) // 4
+    return text[: length - len(gap) - tail] + gap + text[-tail:]
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a name that is not among the choices."""
+    choices = list(choices)
+    if close := get_close_matches(word[:100], choices, 1):
+        return f"did you mean {close[0]}?"
+    return f"use one of {shorten(', '.join(choices), 500)}" if choices else "there is none"
 
 
 class HeadraceError(Exception):

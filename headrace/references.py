@@ -25,6 +25,14 @@ _CANDIDATE = re.compile(r"\$(?=([^$\n]{1,500})\$)")
 _NAME = re.compile(r"`([^`.\[]*)([^`]*)`(.*)|([^.\[]*)(.*)", re.DOTALL)
 
 
+def is_config(name: str) -> bool:
+    return name.startswith("`CONFIG_")
+
+
+def is_read_only(name: str) -> bool:
+    return name in SYSTEM_VARIABLES or is_config(name)
+
+
 @dataclass(frozen=True)
 class Reference:
     name: str

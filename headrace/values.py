@@ -1,7 +1,9 @@
 """Variables' values. Inside Headrace they are plain JSON values, and None means "not set"."""
 
+import json
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -75,7 +77,8 @@ def to_text(value: Any) -> str:
 
 def quote(value: Any) -> str:
     """A value as an error message shows it."""
-    return shorten(to_json(value, fallback=str).decode(), 200)
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return shorten(text, 200).encode(errors="backslashreplace").decode()
 
 
 def parse_json(text: str) -> Any:
@@ -87,10 +90,12 @@ def parse_json(text: str) -> Any:
         if not stripped.startswith(("{", "[", "'")):
             return text if stripped else None
         try:
-            return pyjson5.decode(stripped, limits.NESTING)
+            value = pyjson5.decode(stripped, limits.NESTING)
+            json_text(value)  # The lenient parser lets \U escapes spell lone surrogates, which this refuses.
+            return value
         except pyjson5.Json5NestingTooDeep:
             raise InvalidError(f"the JSON is nested deeper than the limit of {limits.NESTING} levels") from None
-        except pyjson5.Json5Exception:
+        except (pyjson5.Json5Exception, OverflowError, PydanticSerializationError):
             if stripped.startswith("'"):
                 return text
             raise InvalidError(f"{quote(text)} is not valid JSON: {error}") from None
@@ -117,6 +122,14 @@ def convert(value: Any, kind: DataType) -> Any:
         if kind is DataType.INT and INT_RANGE.start <= number < INT_RANGE.stop:
             return int(number)
     raise InvalidError(f"{quote(value)} is not of type {kind}")
+
+
+def adopt(value: Any, kind: DataType | None) -> Any:
+    """Convert a value from outside the run, where text given to a JSON variable stands for the JSON in it."""
+    if kind is DataType.JSON and isinstance(value, str) and re.match(r"\s*[{\[]", value):
+        with suppress(InvalidError):
+            return parse_json(value)
+    return convert(value, kind or DataType.JSON)
 
 
 def to_number(value: Any) -> int | float | None:

@@ -1,0 +1,7 @@
+"""Temporal workflows: thin, deterministic shells around the decisions in `headrace.engine`."""
+
+from workflows.execution import Execution
+from workflows.loop import LoopWorkflow
+from workflows.tick import TickWorkflow
+
+WORKFLOWS = (Execution, LoopWorkflow, TickWorkflow)

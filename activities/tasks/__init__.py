@@ -1,0 +1,26 @@
+"""The kinds of task. To add one, write its module and add its line here."""
+
+from pkgutil import resolve_name
+
+from headrace.kinds import Kinds
+
+_BUILT_IN = (
+    "approval:Approval",
+    "call_integration:CallIntegration",
+    "cloud_function:CloudFunction",
+    "data_mapping:DataMapping",
+    "for_each_loop:ForEachLoop",
+    "for_each_parallel:ForEachParallel",
+    "rest:CallRestEndpoint",
+    "return_error:Return",
+    "script:DataTransformer",
+    "script:JavaScript",
+    "send_email:SendEmail",
+    "suspend:Suspend",
+    "timer:Timer",
+    "while_loop:WhileLoop",
+)
+
+KINDS: Kinds = {
+    name: kind for kind in (resolve_name(f"{__name__}.{line}") for line in _BUILT_IN) for name in kind.names
+}

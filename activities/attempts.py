@@ -1,0 +1,112 @@
+"""One attempt at a task: its parameters, the checks before and after, and how it ended."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from jsonschema_rs import Validator
+from pydantic import ValidationError
+
+from activities.services import Services
+from activities.task import Context, DataTask, EffectTask
+from headrace.compiler.findings import explain, field_path
+from headrace.engine.outcome import Assignment, Outcome
+from headrace.engine.records import Attempt, Failure, Tries
+from headrace.engine.retry import add_attempt
+from headrace.errors import HeadraceError, InvalidError, TaskError, UnavailableError, UnsupportedError
+from headrace.kinds import Kinds, TaskKind
+from headrace.plan import Plan
+from headrace.references import expand, names_in
+from headrace.schemas import build_validator, validate
+from headrace.values import Variables
+
+logger = logging.getLogger("headrace.tasks")
+
+
+class Tasks:
+    """The tasks of one plan, with what can be prepared once for all its runs."""
+
+    def __init__(self, plan: Plan, kinds: Kinds) -> None:
+        self.plan = plan
+        self._kinds = kinds
+        self._constant: dict[str, TaskKind] = {}
+        self._validator = lru_cache(maxsize=None)(self._build_validator)
+
+    def compute(self, assignment: Assignment) -> list[Outcome]:
+        """Run a chain of data tasks, up to the first that fails."""
+        outcomes: list[Outcome] = []
+        for node in assignment.tasks:
+            context = Context(assignment, self.plan, node)
+            with self._attempt(context, Tries() if outcomes else assignment.tries):
+                task = self._prepare(context)
+                assert isinstance(task, DataTask)
+                task.compute(context)
+                self._check_outputs(context)
+            outcomes.append(context.outcome)
+            if context.outcome.error:
+                break
+        return outcomes
+
+    async def run(self, assignment: Assignment, services: Services) -> list[Outcome]:
+        context = Context(assignment, self.plan, assignment.tasks[0])
+        with self._attempt(context, assignment.tries):
+            task = self._prepare(context)
+            assert isinstance(task, EffectTask)
+            await task.run(context, services)
+            self._check_outputs(context)
+        return [context.outcome]
+
+    @contextmanager
+    def _attempt(self, context: Context, earlier: Tries) -> Iterator[None]:
+        outcome, began = context.outcome, datetime.now(UTC)
+        try:
+            yield
+        except UnavailableError:
+            raise  # Our own store or Temporal is away. That is no failure of the task.
+        except HeadraceError as error:
+            outcome.error = Failure.of(context.node, error)
+        except Exception as error:
+            logger.exception("Unexpected error in %s of %s", context.node, self.plan.integration)
+            outcome.error = Failure.of(context.node, TaskError(f"unexpected {type(error).__name__}: {error}"))
+        outcome.tries = add_attempt(earlier, Attempt(start=began, end=datetime.now(UTC), error=outcome.error))
+
+    def _prepare(self, context: Context) -> TaskKind:
+        """The task with its references expanded."""
+        for name in context.body.validate_inputs:
+            self._check(name, context.variables)
+        if task := self._constant.get(context.node.id):
+            return task
+        if (kind := self._kinds.get(context.node.kind)) is None:
+            raise UnsupportedError(f"this worker has no task kind {context.node.kind}")
+        parameters, verbatim = context.body.parameters, set(map(kind.key, kind.verbatim))
+        varying = [key for key, value in parameters.items() if key not in verbatim and names_in(value)]
+        expanded: dict[str, Any] = {
+            **parameters,
+            **{key: expand(parameters[key], context.variables) for key in varying},
+        }
+        for key in map(kind.key, kind.required):
+            if expanded[key] in (None, ""):
+                raise InvalidError(f"its parameter {key} is {parameters[key]}, which is not set")
+        try:
+            task = kind.model_validate(expanded)
+        except ValidationError as failure:
+            faults = [f"parameter {field_path(error['loc'])}: {explain(error)}" for error in failure.errors()]
+            raise InvalidError("; ".join(faults)) from None
+        if not varying:
+            self._constant[context.node.id] = task
+        return task
+
+    def _check_outputs(self, context: Context) -> None:
+        for name in context.outcome.writes if context.body.validate_outputs else ():
+            self._check(name, context.variables)
+
+    def _check(self, name: str, variables: Variables) -> None:
+        if variables.get(name) is not None and (validator := self._validator(name)):
+            validate(validator, name, variables[name])
+
+    def _build_validator(self, name: str) -> Validator | None:
+        variable = self.plan.variables.get(name)
+        return build_validator(variable.json_schema) if variable and variable.json_schema else None

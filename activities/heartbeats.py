@@ -1,0 +1,52 @@
+"""Keeps a running activity alive in Temporal's eyes."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import TypeVar
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from headrace.errors import UnavailableError
+from headrace.temporal import protocol
+
+T = TypeVar("T")
+
+logger = logging.getLogger("headrace.tasks")
+
+
+def cancel_requested() -> bool:
+    details = activity.cancellation_details()
+    return details is not None and details.cancel_requested
+
+
+async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
+    """Wait out an absence of our own store or of Temporal, which must not use up a task's attempts."""
+    while True:
+        try:
+            return await work()
+        except UnavailableError as error:
+            logger.warning("Waiting, since %s", error)
+            await asyncio.sleep(2)
+
+
+async def with_heartbeats(work: Callable[[], Awaitable[T]], *details: object, finish_if_cancelled: bool = False) -> T:
+    """Run `work`. Quick work sends no heartbeat at all."""
+    task = asyncio.create_task(_patiently(work))
+    try:
+        while not task.done():
+            try:
+                await asyncio.wait([task], timeout=protocol.HEARTBEAT_INTERVAL.total_seconds())
+            except asyncio.CancelledError:
+                if activity.is_worker_shutdown():
+                    # Without a delay of its own it would wait the interval of the task's policy.
+                    raise ApplicationError("the worker shut down", next_retry_delay=timedelta(milliseconds=1)) from None
+                if not (finish_if_cancelled and cancel_requested()):
+                    raise
+            if not task.done():
+                activity.heartbeat(*details)
+        return task.result()
+    finally:
+        task.cancel()

@@ -1,0 +1,58 @@
+"""The mail that asks an approver to decide."""
+
+import logging
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from activities.heartbeats import with_heartbeats
+from activities.mail import Mail, parse_addresses
+from activities.services import Services
+from headrace.errors import HeadraceError, shorten
+from headrace.temporal.executions import derive_id
+from headrace.temporal.protocol import Notice
+
+logger = logging.getLogger("headrace.mail")
+
+
+async def send_notice(notice: Notice, services: Services) -> list[str]:
+    """Mail each approver a link of their own. Returns lines for the execution's log, which never holds a link."""
+    details = activity.info().heartbeat_details
+    done: dict[str, str] = details[0] if details else {}
+    passing_faults = []
+
+    async def send_all() -> None:
+        for approver in notice.suspension.pause.recipients:
+            try:
+                done[approver] = done.get(approver) or await services.mailer.send(_compose(notice, approver, services))
+            except HeadraceError as error:
+                line = shorten(f"The notice to {approver} could not be sent: {error}", 500)
+                logger.warning("Execution %s: %s", notice.execution_id, line)
+                if error.code < 500:
+                    done[approver] = line
+                else:
+                    passing_faults.append(line)
+
+    await with_heartbeats(send_all, done)
+    if passing_faults:
+        activity.heartbeat(done)
+        raise ApplicationError(passing_faults[0])
+    return list(done.values())
+
+
+def _compose(notice: Notice, approver: str, services: Services) -> Mail:
+    suspension = notice.suspension
+    expires = suspension.create_time + timedelta(seconds=suspension.pause.expire_after)
+    paragraphs = [
+        suspension.pause.message,
+        f"Open this link to approve or reject:\n{services.links.make(suspension, approver)}",
+        f"It is valid until {expires:%Y-%m-%d %H:%M} UTC. Anyone who has it can decide, so do not forward it.",
+        f"Integration: {notice.integration}\nExecution: {notice.execution_id}",
+    ]
+    return Mail(
+        key=derive_id(suspension.id, approver, str(notice.reminder)),
+        to=parse_addresses([approver]),
+        subject=f"{'Reminder: a' if notice.reminder else 'A'}pproval needed: {suspension.label} ({notice.integration})",
+        body="\n\n".join(filter(None, paragraphs)),
+    )

@@ -1,0 +1,60 @@
+"""Approval: mails the approvers, and waits for the first of them to decide."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from activities.parameters import Text
+from activities.task import Context, DataTask
+from activities.tasks.timer import within_limit
+from headrace import limits
+from headrace.errors import InvalidError, shorten
+from headrace.kinds import PAUSE_OUTPUTS, Expiration
+from headrace.plan import Pause, Style
+
+
+def _approvers(given: Any) -> list[str]:
+    """Every text in Google's `{"protoValues": [{"emailAddress": {"email": ...}}]}`, in a list, or between commas."""
+    if isinstance(given, dict):
+        keys = ("protoValues", "proto_values", "emailAddress", "email_address", "email")
+        return _approvers([given.get(key) for key in keys])
+    if isinstance(given, list):
+        return list(dict.fromkeys(address for item in given for address in _approvers(item)))
+    return [shorten(part.strip(), 320) for part in given.split(",") if part.strip()] if isinstance(given, str) else []
+
+
+class Approval(DataTask):
+    names = ("SuspensionTask",)
+    title = "Approval"
+    style = Style.CONTROL
+    outputs = PAUSE_OUTPUTS
+    pauses = True
+
+    notifications: Annotated[list[str], BeforeValidator(_approvers, json_schema_input_type=Any)] = []
+    """The approvers' mail addresses."""
+    custom_message: Text = ""
+    suspension_expiration: Expiration = Field(default_factory=Expiration)
+
+    @field_validator("notifications")
+    @classmethod
+    def _check_count(cls, approvers: list[str]) -> list[str]:
+        if len(approvers) > limits.RECIPIENTS:
+            raise InvalidError(f"there are more approvers than the limit of {limits.RECIPIENTS}")
+        return approvers
+
+    @field_validator("suspension_expiration")
+    @classmethod
+    def _check_wait(cls, expiration: Expiration) -> Expiration:
+        within_limit(expiration.expire_after_ms)
+        return expiration
+
+    def compute(self, context: Context) -> None:
+        expiration = self.suspension_expiration
+        context.outcome.pause = Pause(
+            outputs=context.body.outputs,
+            expire_after=expiration.expire_after_ms or limits.WAIT.total_seconds(),
+            lift_when_expired=expiration.lift_when_expired,
+            remind_after=expiration.remind_after_ms,
+            recipients=self.notifications,
+            message=shorten(self.custom_message, limits.LOGGED_VALUE_BYTES),
+        )

@@ -1,0 +1,71 @@
+"""Cloud Function."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from activities.http import Request
+from activities.parameters import AuthenticatedTask
+from activities.services import Services
+from activities.task import Context
+from headrace import limits
+from headrace.errors import TaskError, shorten
+from headrace.typed import unwrap, wrap
+from headrace.values import DataType, Variables, json_text, parse_json, quote, to_text
+
+_TIMEOUT_SECONDS = 120
+
+
+class CloudFunction(AuthenticatedTask):
+    """Any further parameter is passed on to the function as it is written."""
+
+    model_config = ConfigDict(extra="allow")
+    names = ("CloudFunctionTask",)
+    title = "Cloud Function"
+    required = ["trigger_url"]
+
+    trigger_url: str = Field("", alias="TriggerUrl")
+
+    def reads(self) -> None:
+        return None
+
+    async def run(self, context: Context, services: Services) -> None:
+        self.require_profile()
+        body = {
+            "eventParameters": _encode(context.variables, context.plan.types),
+            "taskParameters": _encode(context.body.parameters, {}),
+        }
+        headers = [("Content-Type", "application/json"), ("Idempotency-Key", context.idempotency_key)]
+        reply = await services.http.send(
+            Request("POST", self.trigger_url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS)
+        )
+        reply.raise_for_status()
+        returned = _decode(reply.text)
+        if logged := returned.pop("CloudFunctionLogging", None):
+            lines = logged if isinstance(logged, list) else [logged]
+            context.log(*(shorten(to_text(line)) for line in lines[: limits.LOGGED_LINES]))
+        if exception := returned.pop("CloudFunctionException", None):
+            raise TaskError(f"the function raised an exception: {to_text(exception)}")
+        for name, value in returned.items():
+            # Functions send back every variable. Writing the unchanged ones would undo the work of another branch.
+            if value != context.variables.get(name):
+                context.adopt(name, value)
+
+
+def _encode(values: Variables, types: dict[str, DataType]) -> dict[str, Any]:
+    def typed(name: str, value: Any) -> dict[str, Any]:
+        wrapped = wrap(value, types.get(name))
+        as_proto = {"protoValue": {"@type": "type.googleapis.com/google.protobuf.Value", "value": value}}
+        return as_proto if "jsonValue" in wrapped else wrapped
+
+    return {
+        "parameters": [{"key": key, "value": typed(key, value)} for key, value in values.items() if value is not None]
+    }
+
+
+def _decode(text: str) -> Variables:
+    try:
+        parameters = (parse_json(text) or {}).get("eventParameters", {}).get("parameters", [])
+        return {to_text(item["key"]): unwrap(item.get("value")) for item in parameters}
+    except (AttributeError, LookupError, TypeError):
+        raise TaskError(f'the function should answer {{"eventParameters": ...}}, not {quote(text)}', 502) from None

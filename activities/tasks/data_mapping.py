@@ -1,0 +1,38 @@
+"""Data Mapping."""
+
+import time
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from activities.task import Context, DataTask
+from headrace import limits
+from headrace.mapping import Mapping, compile_mapping
+from headrace.values import parse_json
+
+
+def _compile(config: Any) -> Mapping:
+    return compile_mapping(parse_json(config) if isinstance(config, str) else config)
+
+
+class DataMapping(DataTask):
+    names = ("FieldMappingTask",)
+    title = "Data Mapping"
+    verbatim = ["mapping"]
+
+    mapping: Annotated[Mapping, PlainValidator(_compile, json_schema_input_type=dict[str, Any])] = Field(
+        default_factory=lambda: compile_mapping(None), alias="FieldMappingConfigTaskParameterKey"
+    )
+
+    def reads(self) -> Iterable[str] | None:
+        return self.mapping.reads
+
+    def writes(self) -> Iterable[str]:
+        return self.mapping.writes
+
+    def warnings(self) -> Iterable[str]:
+        return [f"{problem.field}: {problem.message}" for problem in self.mapping.warnings]
+
+    def compute(self, context: Context) -> None:
+        self.mapping.run(context.variables, context.write, time.monotonic() + limits.DATA_TASK_TIME.total_seconds())

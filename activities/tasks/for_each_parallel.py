@@ -1,0 +1,65 @@
+"""For Each Parallel."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field
+
+from activities.calls import CallingTask, Elements, Name, NameMap, Strategy, sources, targets
+from activities.services import Services
+from activities.task import Context
+from headrace import limits
+from headrace.durations import FromMilliseconds
+from headrace.engine.records import State
+from headrace.values import DataType
+
+_DEFAULT_BATCH = 50
+
+
+class ForEachParallel(CallingTask):
+    names = ("SubWorkflowScatterGatherTask",)
+    title = "For Each Parallel"
+    outputs = {"scatterResponseJson": DataType.JSON}
+    required = ["trigger_id", "list_to_scatter"]
+    verbatim = ["subworkflow_input", "request_params_map", "response_aggregator_map"]
+
+    list_to_scatter: Elements = None
+    subworkflow_input: Name = ""
+    """The sub-integration's variable that gets the element."""
+    request_params_map: NameMap = []
+    """From the caller's variables to the sub-integration's."""
+    response_aggregator_map: NameMap = []
+    """From the sub-integration's variables to the caller's arrays, in list order."""
+    execution_strategy: Strategy = "SYNC"
+    max_parallel_scatters: Annotated[int, Field(ge=0)] = _DEFAULT_BATCH
+    """The size of a batch. One ends before the next starts."""
+    ignore_individual_failures: bool = False
+    time_in_ms_to_schedule: FromMilliseconds = 0
+    staggered_schedule_by_batch: FromMilliseconds = 0
+
+    @property
+    def is_synchronous(self) -> bool:
+        return self.execution_strategy == "SYNC"
+
+    def reads(self) -> Iterable[str]:
+        return sources(self.request_params_map)
+
+    def writes(self) -> Iterable[str]:
+        return targets(self.response_aggregator_map)
+
+    async def run(self, context: Context, services: Services) -> None:
+        batch = self.max_parallel_scatters or _DEFAULT_BATCH
+        started = await self.dispatch(
+            context,
+            services,
+            delay=self.time_in_ms_to_schedule,
+            stagger=self.staggered_schedule_by_batch,
+            elements=self.list_to_scatter,
+            element_variable=self.subworkflow_input,
+            inputs=self.request_params_map,
+            collects=self.response_aggregator_map,
+            at_once=min(batch, limits.PASSES_AT_ONCE) if self.is_synchronous else batch,
+            ignore_failures=self.ignore_individual_failures,
+        )
+        responses = [{"executionId": execution.id, "state": State.PENDING.value} for execution in started]
+        context.output("scatterResponseJson", responses)

@@ -1,0 +1,31 @@
+"""Return: ends the execution as failed, with a chosen HTTP status and message."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from activities.parameters import Text
+from activities.task import Context, DataTask
+from headrace.engine.records import Failure
+from headrace.errors import InvalidError, shorten
+from headrace.plan import Style
+
+
+def _error_status(code: int) -> int:
+    if code and not 400 <= code <= 599:
+        raise InvalidError(f"{code} is not an error status; Return always fails the run, so use one from 400 to 599")
+    return code
+
+
+class Return(DataTask):
+    names = ("ReturnTask",)
+    title = "Return"
+    style = Style.CONTROL
+
+    http_error_code: Annotated[int, AfterValidator(_error_status)] = 0
+    error_message: Text = ""
+
+    def compute(self, context: Context) -> None:
+        message = shorten(self.error_message) or f"{context.node} ended the execution"
+        code = self.http_error_code or 500
+        context.outcome.error = Failure(message=message, code=code, task=context.node.id, returned=True)

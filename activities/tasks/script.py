@@ -1,0 +1,53 @@
+"""JavaScript and Data Transformer. The engines are in `activities.scripts`."""
+
+from collections.abc import Iterable
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from activities.scripts import Script, unknown_functions, variables_read
+from activities.services import Services
+from activities.task import Context, EffectTask
+from headrace.errors import HeadraceError
+
+
+class _ScriptTask(EffectTask):
+    language: ClassVar[Literal["javascript", "jsonnet"]]
+    required = ["source"]
+    verbatim = ["source"]
+
+    source: str = ""
+
+    def reads(self) -> Iterable[str] | None:
+        return variables_read(self.language, self.source)
+
+    async def run(self, context: Context, services: Services) -> None:
+        origin = context.assignment.origin
+        script = Script(self.language, self.source, context.variables, origin.version_id, origin.version_number)
+        result = await services.scripts.run(script)
+        context.log(*result.log)
+        try:
+            for name, value in result.writes.items():
+                context.adopt(name, value)
+        except HeadraceError:
+            context.outcome.writes.clear()  # A script that fails writes nothing.
+            raise
+
+
+class JavaScript(_ScriptTask):
+    names = ("JavaScriptTask",)
+    title = "JavaScript"
+    language = "javascript"
+
+    source: str = Field("", alias="script")
+
+
+class DataTransformer(_ScriptTask):
+    names = ("JsonnetMapperTask",)
+    title = "Data Transformer"
+    language = "jsonnet"
+
+    source: str = Field("", alias="template")
+
+    def warnings(self) -> Iterable[str]:
+        return [f"the functions library has no {name}" for name in unknown_functions(self.source)]

@@ -1,0 +1,56 @@
+"""Send Email."""
+
+import html
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from activities.mail import Mail, parse_addresses
+from activities.parameters import Text, Texts, lower
+from activities.services import Services
+from activities.task import Context, EffectTask
+from headrace import limits
+from headrace.errors import InvalidError
+from headrace.references import expand_text, names_in, split, text_of
+from headrace.values import Variables
+
+
+class SendEmail(EffectTask):
+    names = ("EmailTask",)
+    title = "Send Email"
+    verbatim = ["text_body"]
+
+    to: Texts = Field([], alias="To")
+    cc: Texts = Field([], alias="Cc")
+    bcc: Texts = Field([], alias="Bcc")
+    subject: Text = Field("", alias="Subject")
+    text_body: Text = Field("", alias="TextBody")
+    body_format: Annotated[Literal["text", "plain_text", "html"], BeforeValidator(lower)] = Field(
+        "text", alias="BodyFormat"
+    )
+    needs_recipient: bool = Field(False, alias="ThrowNoRequiredInputException")
+    """Whether having no recipient fails the task."""
+
+    def reads(self) -> Iterable[str]:
+        return names_in(self.text_body)
+
+    async def run(self, context: Context, services: Services) -> None:
+        to, cc, bcc = map(parse_addresses, (self.to, self.cc, self.bcc))
+        if (count := len(to + cc + bcc)) > limits.RECIPIENTS:
+            raise InvalidError(f"it has {count} recipients, above the limit of {limits.RECIPIENTS}")
+        if not count and self.needs_recipient:
+            raise InvalidError("it has no recipient; set To")
+        if not count:
+            context.log("No mail was sent, since there is no recipient")
+            return
+        is_html = self.body_format == "html"
+        body = (_expand_html if is_html else expand_text)(self.text_body, context.variables)
+        context.log(await services.mailer.send(Mail(context.idempotency_key, self.subject, body, to, cc, bcc, is_html)))
+
+
+def _expand_html(template: str, variables: Variables) -> str:
+    """A value inside the page stays text. A variable that is the whole body is the page itself."""
+    pieces = list(split(template.strip(), variables))
+    escape = html.escape if len(pieces) > 1 else str
+    return "".join(piece if isinstance(piece, str) else escape(text_of(piece, variables)) for piece in pieces)

@@ -1,0 +1,28 @@
+"""While Loop."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from activities.parameters import Text
+from activities.services import Services
+from activities.task import Context
+from activities.tasks.for_each_loop import SequentialLoop
+from headrace.conditions import parse_condition
+
+
+class WhileLoop(SequentialLoop):
+    names = ("SubWorkflowWhileLoopV2Task",)
+    title = "While Loop"
+    required = [*SequentialLoop.required, "while_condition"]
+    verbatim = [*SequentialLoop.verbatim, "while_condition"]
+
+    while_condition: Annotated[Text, AfterValidator(lambda text: parse_condition(text).text)] = ""
+    """Tested before each pass."""
+
+    def reads(self) -> Iterable[str]:
+        return [*super().reads(), *parse_condition(self.while_condition).reads]
+
+    async def run(self, context: Context, services: Services) -> None:
+        await self.loop(context, services, condition=self.while_condition)

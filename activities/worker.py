@@ -1,0 +1,132 @@
+"""The activities that a worker offers."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from temporalio import activity
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+
+from activities.attempts import Tasks
+from activities.heartbeats import cancel_requested, with_heartbeats
+from activities.notices import send_notice
+from activities.services import Services
+from headrace.engine.loop import Loop, Venue
+from headrace.engine.outcome import Assignment, Outcome, Outcomes
+from headrace.engine.records import Record, Start, Tries
+from headrace.engine.retry import retry_delay
+from headrace.engine.run import Run
+from headrace.errors import shorten
+from headrace.kinds import Kinds
+from headrace.plan import Mode, Style
+from headrace.temporal import protocol
+
+# A batch reports its progress this often, so that a crash repeats little and a cancel takes effect soon.
+_BATCH_SECONDS = 5
+_PREPARED_PLANS = 1_000
+
+
+class Activities:
+    def __init__(self, services: Services, kinds: Kinds) -> None:
+        self._services = services
+        self._kinds = kinds
+        self._tasks: dict[str, Tasks] = {}
+
+    @property
+    def all(self) -> list[Callable[..., Any]]:
+        return [self.perform, self.run_batch, self.call_detached, self.notify, self.fire]
+
+    @activity.defn(dynamic=True)
+    async def perform(self, args: Sequence[RawValue]) -> Outcomes:
+        """Dynamic, so that the activity's type can be the name that people know the task by."""
+        converter, info = activity.payload_converter(), activity.info()
+        assignment: Assignment = converter.from_payload(args[0].payload, Assignment)
+        if info.is_local:
+            return Outcomes(tasks=await self._attempt(assignment))
+        if info.heartbeat_details:
+            assignment.tries = Tries.model_validate(info.heartbeat_details[0])
+        node = assignment.tasks[0]
+        outcomes = await with_heartbeats(
+            lambda: self._attempt(assignment), assignment.tries, finish_if_cancelled=bool(node.compensation)
+        )
+        if (error := outcomes[0].error) is None:
+            return Outcomes(tasks=outcomes)
+        seen = {**assignment.variables, **error.as_variables(assignment.variables)}
+        delay = retry_delay(node, seen, outcomes[0].tries, random.random())
+        if delay is None or cancel_requested():
+            raise ApplicationError(
+                error.message, Outcomes(tasks=outcomes), type=protocol.TASK_FAILED, non_retryable=True
+            )
+        activity.heartbeat(outcomes[0].tries)
+        # Temporal keeps at most 4 KB of the last failure of an activity that it will retry.
+        raise ApplicationError(shorten(error.message, 800), type=protocol.ATTEMPT_FAILED, next_retry_delay=delay)
+
+    async def _attempt(self, assignment: Assignment) -> list[Outcome]:
+        tasks = await self._tasks_of(assignment.plan)
+        if assignment.tasks[0].style in (Style.DATA, Style.CONTROL):
+            return await asyncio.to_thread(tasks.compute, assignment)
+        return await tasks.run(assignment, self._services)
+
+    async def _tasks_of(self, plan_hash: str) -> Tasks:
+        if plan_hash not in self._tasks:
+            tasks = Tasks(await self._services.versions.plan(plan_hash), self._kinds)
+            if len(self._tasks) >= _PREPARED_PLANS:
+                del self._tasks[next(iter(self._tasks))]
+            self._tasks[plan_hash] = tasks
+        return self._tasks[plan_hash]
+
+    @activity.defn(name=protocol.BATCH_ACTIVITY)
+    async def run_batch(self, loop: Loop) -> Loop:
+        """Run passes that hold only data tasks, for a few seconds."""
+
+        def run_passes(tasks: Tasks) -> Loop:
+            until = time.monotonic() + _BATCH_SECONDS
+            while time.monotonic() < until and (starts := loop.next_passes(Venue.BATCH)):
+                for start in starts:
+                    loop.absorb(start, _compute_pass(tasks, start))
+            return loop
+
+        async def work() -> Loop:
+            return await asyncio.to_thread(run_passes, await self._tasks_of(loop.calls.child.flow.plan))
+
+        return await with_heartbeats(work)
+
+    @activity.defn(name=protocol.DETACHED_CALL_ACTIVITY)
+    async def call_detached(self, start: Start) -> Record:
+        """Call a sub-integration that may pause. It then goes on alone, as it would for any other caller."""
+        executions = self._services.executions
+        try:
+            return await with_heartbeats(lambda: executions.execute(start))
+        except asyncio.CancelledError:
+            if activity.is_worker_shutdown() or not cancel_requested():
+                raise
+            await executions.cancel(start.execution_id, "its caller was cancelled")
+            return await with_heartbeats(lambda: executions.result(start.execution_id))
+
+    @activity.defn(name=protocol.NOTIFY_ACTIVITY)
+    async def notify(self, notice: protocol.Notice) -> list[str]:
+        return await send_notice(notice, self._services)
+
+    @activity.defn(name=protocol.FIRE_ACTIVITY)
+    async def fire(self, tick: protocol.Tick) -> list[str]:
+        async def work() -> list[str]:
+            published = await self._services.versions.find_published(tick.integration)
+            if published is None or (trigger := published.plan.triggers.get(tick.trigger_id)) is None:
+                return []
+            start = self._services.executions.prepare(published, trigger, {}, Mode.ASYNC, tick.request_id)
+            await self._services.executions.start(start)
+            return [start.execution_id]
+
+        return await with_heartbeats(work)
+
+
+def _compute_pass(tasks: Tasks, start: Start) -> Record:
+    run = Run(start, lambda: datetime.now(UTC))
+    while not run.ended:
+        for step in run.start_ready():
+            run.finish(*run.finish_chain(step, tasks.compute(run.assign(step))))
+    return run.record()

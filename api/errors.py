@@ -1,0 +1,69 @@
+"""Every error leaves in Google's envelope, and is put into it here."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from api.wire import Json
+from headrace.compiler.findings import explain, field_path
+from headrace.engine.records import CANCELLED, Record, State
+from headrace.errors import HeadraceError
+
+_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    405: "UNIMPLEMENTED",
+    409: "ALREADY_EXISTS",
+    413: "RESOURCE_EXHAUSTED",
+    429: "RESOURCE_EXHAUSTED",
+    499: "CANCELLED",
+    500: "INTERNAL",
+    501: "UNIMPLEMENTED",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+def error_reply(code: int, message: str, status: str = "", **more: Any) -> Json:
+    error = {"code": code, "message": message, "status": status or _STATUSES.get(code, "UNKNOWN")}
+    return Json({"error": error, **more}, code)
+
+
+def failure_reply(record: Record) -> Json:
+    """The answer to a synchronous run that did not succeed.
+
+    A task's own status is not passed on: a 404 would read as "no such integration", and clients repeat a 503.
+    """
+    error = record.error or CANCELLED
+    about: dict[str, Any] = {"executionId": record.execution_id, "state": record.state, "outputs": record.outputs}
+    if error.returned:
+        return error_reply(error.code, error.message, **about)
+    message = f"{error.message} (execution {record.execution_id})"
+    if record.state is State.CANCELLED:
+        return error_reply(error.code, message, **about)
+    return error_reply(400, message, "FAILED_PRECONDITION", **about)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(HeadraceError)
+    async def ours(_: Request, error: HeadraceError) -> Json:
+        return error_reply(error.code, error.message)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Json:
+        faults = [f"{field_path(item['loc'][1:]) or 'the body'}: {explain(item)}" for item in error.errors()[:20]]
+        return error_reply(400, "; ".join(faults))
+
+    @app.exception_handler(HTTPException)
+    async def routing(request: Request, error: HTTPException) -> Json:
+        unrouted = error.status_code in (404, 405)
+        message = f"there is no route {request.method} {request.scope['path']}; see /docs" if unrouted else error.detail
+        return error_reply(error.status_code, message)
+
+    @app.exception_handler(Exception)
+    async def unexpected(_: Request, error: Exception) -> Json:
+        return error_reply(500, f"unexpected {type(error).__name__}; the server's log has the details")

@@ -1,0 +1,55 @@
+"""JSON in and out of HTTP."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import Header, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+from pydantic_core import from_json, to_json
+
+from headrace import limits
+
+ServerTimeout = Annotated[
+    float | None,
+    Header(alias="X-Server-Timeout", gt=0, le=86_400, description="Seconds until a synchronous run is cancelled"),
+]
+
+
+class Payload(BaseModel):
+    """A request's body. Google's own examples write both camelCase and snake_case."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, use_attribute_docstrings=True)
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return to_json(content, inf_nan_mode="strings")
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        try:
+            return from_json((await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        except ValueError as error:
+            if "recursion" in str(error):
+                raise HTTPException(
+                    400, f"the body is nested deeper than the limit of {limits.NESTING} levels"
+                ) from None
+            raise HTTPException(400, f"the body is not valid JSON: {error}") from None
+
+
+class JsonRoute(APIRoute):
+    """Reads the body as JSON whatever type it claims, as `curl -d` needs. `Gate` keeps other sites' forms out."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def as_json(request: Request) -> Response:
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            return await handle(_JsonRequest(request.scope, request.receive))
+
+        return as_json

@@ -1,0 +1,61 @@
+"""Prints what has happened in an execution since the last look."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import typer
+
+from headrace.engine.records import Entry, Record, State, TaskState
+from headrace.links import Links
+
+_LOOKS = {
+    TaskState.SUCCEEDED: ("done", "green"),
+    TaskState.FAILED: ("failed", "red"),
+    TaskState.FATAL: ("fatal", "red"),
+    TaskState.IN_PROCESS: ("running", "cyan"),
+    TaskState.RETRY_ON_HOLD: ("retrying", "yellow"),
+    TaskState.SUSPENDED: ("waiting", "yellow"),
+    TaskState.SKIPPED: ("skipped", "white"),
+    TaskState.CANCELLED: ("cancelled", "red"),
+}
+
+
+class Progress:
+    def __init__(self, links: Links | None = None) -> None:
+        self._links = links
+        self._shown: Counter[str] = Counter()
+
+    def show(self, record: Record) -> None:
+        seen: Counter[str] = Counter()
+        for line in self._lines(record):
+            seen[line] += 1
+            if seen[line] > self._shown[line]:
+                typer.echo(line, err=True)
+        self._shown |= seen
+
+    def _lines(self, record: Record) -> Iterator[str]:
+        for entry in record.entries:
+            if entry.state in _LOOKS:
+                yield from _describe(entry)
+        for suspension in record.suspensions:
+            if self._links and suspension.decision is None:
+                yield f"Decide {suspension.label} at {self._links.make(suspension, 'the command line')}"
+        if record.state.final:
+            seconds = (record.update_time - record.create_time).total_seconds()
+            colour = "green" if record.state is State.SUCCEEDED else "red"
+            summary = f"{record.integration} {typer.style(record.state, fg=colour)} in {seconds:.1f} s"
+            yield f"{summary}: {record.error.message}" if record.error else summary
+
+
+def _describe(entry: Entry) -> Iterator[str]:
+    word, colour = _LOOKS[entry.state]
+    indent = "  " * len(entry.ancestors)
+    notes = [f"pass {entry.ancestors[-1][1]}"] if entry.ancestors else []
+    notes += [f"undoes task {entry.undoes}"] * bool(entry.undoes)
+    notes += [f"attempt {entry.tries.count}"] * (entry.tries.count > 1)
+    notes += [f"restart {entry.execution_attempt - 1}"] * (entry.execution_attempt > 1)
+    line = (
+        f"{typer.style(word.ljust(9), fg=colour)} {indent}{entry.label} ({', '.join([f'task {entry.task}', *notes])})"
+    )
+    yield f"{line}: {entry.error.message.partition(' failed: ')[2] or entry.error.message}" if entry.error else line
+    yield from (f"{'':9} {indent}{text}" for text in entry.lines)

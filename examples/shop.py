@@ -1,0 +1,39 @@
+"""The service that order.yaml calls. Each order's first charge fails, and nothing ships to the Moon.
+
+Run it with `python examples/shop.py`.
+"""
+
+import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+tried_charges: set[str] = set()
+
+
+class Shop(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        order = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        key = self.headers["Idempotency-Key"]  # The same for every attempt at one task.
+        if self.path == "/charges" and key not in tried_charges:
+            tried_charges.add(key)
+            self.answer(503, {"error": "the card network is busy"})
+        elif self.path == "/shipments" and order.get("to") == "the Moon":
+            self.answer(422, {"error": "no carrier goes there"})
+        else:
+            self.answer(201, {"id": f"{self.path.strip('/').removesuffix('s')}-{order['id']}"})
+
+    def do_DELETE(self) -> None:
+        self.answer(200, {})
+
+    def answer(self, status: int, body: dict[str, str]) -> None:
+        print(f"    shop: {self.command} {self.path} -> {status}", flush=True)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer(("127.0.0.1", 8099), Shop).serve_forever()

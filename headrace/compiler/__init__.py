@@ -1,0 +1,51 @@
+"""Turns a document into a Plan, or into the list of everything that is wrong with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from headrace import limits
+from headrace.compiler.findings import Findings
+from headrace.compiler.graph import check_graph, compile_catchers
+from headrace.compiler.reading import read_document
+from headrace.compiler.tasks import TaskCompiler
+from headrace.compiler.triggers import compile_triggers
+from headrace.compiler.variables import compile_variables
+from headrace.errors import DocumentError, Problem
+from headrace.kinds import Kinds
+from headrace.plan import Plan
+
+
+@dataclass(frozen=True)
+class Compiled:
+    plan: Plan
+    warnings: list[Problem]
+
+
+def compile_document(
+    name: str, data: dict[str, Any], kinds: Kinds, config: Mapping[str, Any] | None = None
+) -> Compiled:
+    """Compile a parsed document, with `config` as the values of its config variables. Raises DocumentError."""
+    findings = Findings()
+    document = read_document(data, findings)
+    if len(document.task_configs) > limits.TASKS:
+        raise DocumentError([Problem("", "taskConfigs", f"there are more tasks than the limit of {limits.TASKS:,}")])
+    variables = compile_variables(document, config or {}, findings)
+    tasks = TaskCompiler(kinds, variables, findings)
+    tasks.compile(document.task_configs)
+    catchers = compile_catchers(document, findings)
+    plan = Plan(
+        integration=name,
+        triggers=compile_triggers(name, document, tasks.nodes, catchers, variables, findings),
+        tasks=tasks.nodes,
+        bodies=tasks.bodies,
+        catchers=catchers,
+        variables=variables,
+        needs=tasks.needs,
+    )
+    check_graph(plan, tasks.awaited, findings)
+    findings.warn_of_unknown_variables(variables)
+    if findings.errors:
+        raise DocumentError(findings.errors)
+    plan.seal()
+    return Compiled(plan, findings.warnings)

@@ -1,0 +1,85 @@
+"""Collects the problems of one document."""
+
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from pydantic_core import ErrorDetails
+
+from headrace.conditions import parse_condition
+from headrace.errors import DocumentError, InvalidError, Problem, UnsupportedError
+from headrace.references import SYSTEM_VARIABLES
+from headrace.values import quote
+
+
+def explain(error: ErrorDetails) -> str:
+    """One of pydantic's errors, with the text that caused it."""
+    if isinstance(cause := error.get("ctx", {}).get("error"), InvalidError):
+        return cause.message
+    if error["type"] == "missing":
+        return "it is required"
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{quote(error['input'])} should be an object"
+    return f"{quote(error['input'])} {error['msg'].removeprefix('Input ').removeprefix('String ')}"
+
+
+def field_path(location: Iterable[int | str]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.errors: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._uses: dict[tuple[str, str], str] = {}
+
+    def add(self, problem: Problem) -> None:
+        (self.warnings if problem.severity == "warning" else self.errors).append(problem)
+
+    def error(self, place: str, field: str, message: str) -> None:
+        self.add(Problem(place, field, message))
+
+    def warn(self, place: str, field: str, message: str) -> None:
+        self.add(Problem(place, field, message, "warning"))
+
+    def add_error(self, place: str, field: str, error: InvalidError) -> None:
+        if isinstance(error, DocumentError):
+            for inner in error.problems:
+                self.add(Problem(place, f"{field}, {inner.field}".rstrip(", "), inner.message, inner.severity))
+        else:
+            unsupported = isinstance(error, UnsupportedError)
+            self.add(Problem(place, field, error.message, "not supported" if unsupported else "invalid"))
+
+    @contextmanager
+    def at(self, place: str, field: str) -> Iterator[None]:
+        """Record an InvalidError from the block, and go on."""
+        try:
+            yield
+        except InvalidError as error:
+            self.add_error(place, field, error)
+
+    def condition(self, place: str, field: str, text: str) -> tuple[str, ...]:
+        """Check a condition, and return the variables that it reads."""
+        with self.at(place, field):
+            condition = parse_condition(text)
+            if condition.mixes_and_or:
+                self.warn(place, field, f"OR binds tighter than AND in '{text.strip()}'; add brackets")
+            self.uses(place, field, condition.reads)
+            return condition.reads
+        return ()
+
+    def uses(self, place: str, field: str, names: Iterable[str]) -> None:
+        for name in names:
+            self._uses.setdefault((place, name), field)
+
+    def warn_of_unknown_variables(self, declared: Container[str]) -> None:
+        """Only a warning, since scripts can add variables."""
+        for (place, name), field in self._uses.items():
+            if name not in declared and name not in SYSTEM_VARIABLES:
+                self.warn(place, field, f"${name}$ is not declared; declare it or, if it is a placeholder, replace it")
+
+    def warn_of_misspelling(self, place: str, prefix: str, unknown: Iterable[str], absent: list[str]) -> None:
+        """Unknown keys are kept and ignored, but one that resembles an absent key is likely a slip."""
+        for key in list(unknown)[:100]:
+            if close := get_close_matches(key[:100], absent, 1, cutoff=0.88):
+                self.warn(place, prefix + key, f"this is not known and is ignored; did you mean {close[0]}?")

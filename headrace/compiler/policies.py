@@ -1,0 +1,48 @@
+"""Compiles a task's failure policies into one list, of which the first that matches applies."""
+
+from headrace import limits
+from headrace.compiler.findings import Findings
+from headrace.document.enums import RetryStrategy
+from headrace.document.model import FailurePolicy, TaskConfig
+from headrace.plan import RESTART, RETRYING, Mode, Policy, Style
+
+
+def compile_policies(task: TaskConfig, style: Style, findings: Findings) -> tuple[list[Policy], list[str]]:
+    """The policies, and the variables that their conditions read."""
+    place = f"task {task.task_id}"
+    policies = []
+    reads: list[str] = []
+    for field, declared, mode in _declared(task):
+        reads += findings.condition(place, f"{field}.condition", declared.condition)
+        strategy = declared.retry_strategy
+        policy = Policy(
+            strategy=RetryStrategy.NONE if strategy is RetryStrategy.UNSPECIFIED else strategy,
+            max_retries=declared.max_retries or 0,
+            interval=1 if declared.interval_time is None else declared.interval_time,
+            condition=declared.condition.strip(),
+            mode=mode,
+        )
+        if strategy in (*RETRYING, RESTART) and declared.max_retries is None:
+            findings.warn(place, field, f"{strategy} without maxRetries never retries; add it, with intervalTime")
+        elif strategy is RetryStrategy.UNSPECIFIED and declared.max_retries:
+            findings.warn(place, field, "maxRetries has no effect without retryStrategy; add one")
+        if (strategy is RESTART or style is Style.CALL) and policy.max_retries > limits.RETRIES_IN_HISTORY:
+            message = f"restarts, and retries of a sub-integration, have a limit of {limits.RETRIES_IN_HISTORY:,}"
+            findings.error(place, f"{field}.maxRetries", f"{policy.max_retries} is too many: {message}")
+        policies.append(policy)
+    return policies, reads
+
+
+def _declared(task: TaskConfig) -> list[tuple[str, FailurePolicy, Mode | None]]:
+    candidates: list[tuple[str, FailurePolicy | None, Mode | None]] = []
+    if conditional := task.conditional_failure_policies:
+        for index, policy in enumerate(conditional.failure_policies):
+            candidates.append((f"conditionalFailurePolicies.failurePolicies[{index}]", policy, None))
+        candidates.append(("conditionalFailurePolicies.defaultFailurePolicy", conditional.default_failure_policy, None))
+    # Google's editor leaves empty objects behind, which must not hide the policies that do say something.
+    if not any(policy and policy.model_fields_set for _, policy, _ in candidates):
+        candidates = [
+            ("synchronousCallFailurePolicy", task.synchronous_call_failure_policy, Mode.SYNC),
+            ("failurePolicy", task.failure_policy, Mode.ASYNC),
+        ]
+    return [(field, policy, mode) for field, policy, mode in candidates if policy and policy.model_fields_set]

@@ -1,0 +1,185 @@
+"""Compiles tasks: their parameters, the variables they read and write, and their place in the graph."""
+
+import re
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from headrace.compiler.findings import Findings, explain, field_path
+from headrace.compiler.graph import compile_fork
+from headrace.compiler.policies import compile_policies
+from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
+from headrace.document.model import TaskConfig
+from headrace.errors import InvalidError, Problem, shorten, suggest
+from headrace.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKind
+from headrace.plan import Body, Need, Node, Pause, Style, Variable
+from headrace.references import expand, is_config, is_read_only, names_in, parse_reference
+from headrace.schemas import build_validator
+from headrace.values import DataType, check_value, quote
+
+P = TypeVar("P", bound=Parameters)
+
+_LOOKS_LIKE_A_NAME = re.compile(r"`[^`]+`|[A-Za-z_][\w-]*")
+_VALIDATES_INPUTS = (JsonValidationOption.PRE_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
+_VALIDATES_OUTPUTS = (JsonValidationOption.POST_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
+
+
+class _Unknown(TaskKind):
+    """Stands in for a kind that does not exist, so that the rest of the task is still checked."""
+
+    title = "Unknown"
+    style = Style.EFFECT
+
+
+class TaskCompiler:
+    def __init__(self, kinds: Kinds, variables: dict[str, Variable], findings: Findings) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.bodies: dict[str, Body] = {}
+        self.needs: list[Need] = []
+        self.awaited: list[Need] = []
+        self._kinds = kinds
+        self._variables = variables
+        self._findings = findings
+        self._config = {name: item.default for name, item in variables.items() if is_config(name)}
+
+    def compile(self, tasks: list[TaskConfig]) -> None:
+        for index, task in enumerate(tasks):
+            if not task.task_id:
+                self._findings.error("", f"taskConfigs[{index}].taskId", "it is missing; give each task an id")
+            elif len(task.task_id) > 100:
+                self._findings.error(f"task {task.task_id}", "taskId", "it is longer than the limit of 100 characters")
+            elif task.task_id in self.nodes:
+                self._findings.error(f"task {task.task_id}", "taskId", "two tasks have this id; change one")
+            else:
+                self._compile(task, f"task {task.task_id}")
+
+    def _compile(self, task: TaskConfig, place: str) -> None:
+        kind = self._kind(task, place)
+        suspends = task.success_policy.final_state is FinalState.SUSPENDED and not kind.pauses
+        outputs = self._outputs(task, place, {**kind.outputs, **(PAUSE_OUTPUTS if suspends else {})})
+        parameters = self._parameters(task, place, kind)
+        inputs = self._inspect(task, place, kind, parameters)
+        policies, policy_reads = compile_policies(task, kind.style, self._findings)
+        unspecified = task.task_execution_strategy is TaskExecutionStrategy.UNSPECIFIED
+        self.nodes[task.task_id] = Node(
+            id=task.task_id,
+            kind=task.task,
+            title=kind.title,
+            label=shorten(" ".join(task.display_name.split()), 100) or kind.title,
+            style=kind.style,
+            next=compile_fork(place, "nextTasks", task.next_tasks, task.next_tasks_execution_policy, self._findings),
+            join=TaskExecutionStrategy.WHEN_ALL_SUCCEED if unspecified else task.task_execution_strategy,
+            policies=policies,
+            catcher=task.error_catcher_id,
+            compensation=task.compensation_catcher_id,
+            reads=None if inputs is None else list(dict.fromkeys([*inputs, *policy_reads])),
+            pauses=kind.pauses or suspends,
+            pause_after=self._pause(task, place, outputs) if suspends else None,
+        )
+        body = self.bodies[task.task_id] = Body(parameters=parameters, outputs=outputs)
+        if task.json_validation_option in _VALIDATES_INPUTS:
+            body.validate_inputs = self._with_schemas(list(self._variables) if inputs is None else inputs)
+        body.validate_outputs = task.json_validation_option in _VALIDATES_OUTPUTS
+
+    def _kind(self, task: TaskConfig, place: str) -> type[TaskKind]:
+        if task.task in self._kinds:
+            return self._kinds[task.task]
+        # Google's service tasks are named like "Firestore - Document Get".
+        if task.task == "GenericConnectorTask" or " - " in task.task:
+            message = f"Headrace has no task kind {quote(task.task)}; call the service with GenericRestV2Task"
+            self._findings.add(Problem(place, "task", message, "not supported"))
+        else:
+            self._findings.error(
+                place, "task", f"{quote(task.task)} is no task kind; {suggest(task.task, self._kinds)}"
+            )
+        return _Unknown
+
+    def _outputs(self, task: TaskConfig, place: str, types: dict[str, DataType]) -> dict[str, str]:
+        """The variable that receives each output. It need not be declared."""
+        outputs = {}
+        for key, kind in types.items():
+            named = task.parameters.get(key) or f"`Task_{task.task_id}_{key}`"
+            named = named[0] if isinstance(named, list) else named
+            if not isinstance(named, str) or (reference := parse_reference(named)).path:
+                self._findings.error(place, f"parameters.{key}", f"{quote(named)} should name a variable, as $name$")
+            else:
+                outputs[key] = reference.name
+                self._variables.setdefault(reference.name, Variable(type=kind))
+        return outputs
+
+    def _parameters(self, task: TaskConfig, place: str, kind: type[TaskKind]) -> dict[str, Any]:
+        """The parameters that are set and that the kind reads, under the keys that Google uses."""
+        keys = {spelling: kind.key(field) for field in kind.model_fields for spelling in (field, kind.key(field))}
+        keeps_all = kind.model_config.get("extra") == "allow"
+        parameters = {}
+        for key, value in task.parameters.items():
+            if (key in keys or keeps_all) and value not in (None, ""):
+                with self._findings.at(place, f"parameters.{key}"):
+                    check_value(value, "the value")
+                    parameters[keys.get(key, key)] = value
+        absent = [key for key in map(kind.key, kind.model_fields) if key not in task.parameters]
+        unknown = [key for key in task.parameters if key not in keys and key not in kind.outputs]
+        self._findings.warn_of_misspelling(place, "parameters.", unknown, absent)
+        for key in map(kind.key, kind.required):
+            if key not in parameters:
+                self._findings.error(place, f"parameters.{key}", f"{kind.title} needs this parameter; set it")
+        return parameters
+
+    def _inspect(
+        self, task: TaskConfig, place: str, kind: type[TaskKind], parameters: dict[str, Any]
+    ) -> list[str] | None:
+        """Check what is known before a run. Returns the variables that the task reads, or None for any."""
+        verbatim = set(map(kind.key, kind.verbatim))
+        known, referenced = {}, []
+        for key, value in parameters.items():
+            names = [] if key in verbatim else names_in(value)
+            self._findings.uses(place, f"parameters.{key}", filter(_LOOKS_LIKE_A_NAME.fullmatch, names))
+            referenced += names
+            if all(name in self._config for name in names):
+                with self._findings.at(place, f"parameters.{key}"):
+                    known[key] = expand(value, self._config) if names else value
+        instance = self._validate(kind, known, place, "parameters")
+        if instance is None:
+            return []
+        for message in instance.warnings():
+            self._findings.warn(place, "parameters", message)
+        for name in instance.writes():
+            if is_read_only(name):
+                self._findings.warn(place, "parameters", f"${name}$ is read-only, so writing it has no effect")
+            self._variables.setdefault(name, Variable(type=DataType.JSON))
+        self.needs += [need.model_copy(update={"task": task.task_id}) for need in instance.needs()]
+        if awaited := instance.waits_for():
+            self.awaited.append(awaited.model_copy(update={"task": task.task_id}))
+        if task.json_validation_option in _VALIDATES_OUTPUTS:
+            self._with_schemas(list(instance.writes()))
+        if (reads := instance.reads()) is None:
+            return None
+        return list(dict.fromkeys([*referenced, *reads]))
+
+    def _validate(self, model: type[P], given: Any, place: str, prefix: str) -> P | None:
+        try:
+            return model.model_validate(given)
+        except ValidationError as failure:
+            for error in failure.errors(include_url=False):
+                cause = error.get("ctx", {}).get("error")
+                fault = cause if isinstance(cause, InvalidError) else InvalidError(explain(error))
+                self._findings.add_error(place, field_path([prefix, *error["loc"]]), fault)
+            return None
+
+    def _with_schemas(self, names: list[str]) -> list[str]:
+        """Those of the variables that have a schema. A broken schema matters only to a task that validates."""
+        chosen = [name for name in names if name in self._variables and self._variables[name].json_schema]
+        for name in chosen:
+            with self._findings.at(f"variable {name}", "jsonSchema"):
+                build_validator(self._variables[name].json_schema)
+        return chosen
+
+    def _pause(self, task: TaskConfig, place: str, outputs: dict[str, str]) -> Pause:
+        """The wait that follows a task whose success policy is SUSPENDED."""
+        pause = Pause(outputs={key: name for key, name in outputs.items() if key in PAUSE_OUTPUTS})
+        given = task.parameters.get("suspensionExpiration") or {}
+        expiration = self._validate(Expiration, given, place, "parameters.suspensionExpiration")
+        if expiration and expiration.expire_after_ms:
+            pause.expire_after = expiration.expire_after_ms
+            pause.lift_when_expired = expiration.lift_when_expired
+        return pause

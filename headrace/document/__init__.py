@@ -1,0 +1,1 @@
+"""Integration documents: reading their text, and the model of Google's format."""

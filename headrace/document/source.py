@@ -1,0 +1,149 @@
+"""A document's text, as JSON or YAML, and the name of the integration in it."""
+
+import io
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic_core import from_json
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
+from headrace import limits
+from headrace.errors import DocumentError, InvalidError, Problem
+from headrace.values import check_value, parse_json, quote, to_text
+
+Format = Literal["JSON", "YAML"]
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_TOO_LARGE = f"the document is above the limit of {limits.DOCUMENT_BYTES // limits.MB} MB"
+_TOO_DEEP = f"the document is nested deeper than the limit of {limits.NESTING} levels"
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    format: Format
+    data: dict[str, Any]
+
+    def text_as(self, wanted: Format) -> str:
+        if wanted == self.format:
+            return self.text
+        if wanted == "JSON":
+            return json.dumps(self.data, indent=2, ensure_ascii=False)
+        stream = io.StringIO()
+        YAML().dump(self.data, stream)
+        return stream.getvalue()
+
+
+def read_file(path: Path) -> Source:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.DOCUMENT_BYTES + 1)
+        if len(content) > limits.DOCUMENT_BYTES:
+            raise _refusal(_TOO_LARGE)
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise _refusal(f"cannot read the file: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise _refusal(f"line {line} is not valid {error.encoding.upper()}; save the file as UTF-8") from None
+    return read_text(text, "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON")
+
+
+def read_text(text: str, expected: Format = "JSON") -> Source:
+    """Read a document. `expected` only settles the format of text that could be either."""
+    if len(text) > limits.DOCUMENT_BYTES:
+        raise _refusal(_TOO_LARGE)
+    text = text.removeprefix("\ufeff")
+    try:
+        check_value(text, "the document")
+        found, data = _parse(text, expected)
+        check_value(data, "the document")
+    except InvalidError as error:
+        raise _refusal(error.message) from None
+    if not isinstance(data, dict):
+        raise _refusal(f"expected an object with triggerConfigs and taskConfigs, found {quote(data)}")
+    if isinstance(data.get("content"), str) and not data.keys() & {"taskConfigs", "task_configs"}:
+        return read_text(data["content"], "YAML" if data.get("fileFormat") == "YAML" else "JSON")
+    return Source(text, found, data)
+
+
+def _refusal(message: str) -> DocumentError:
+    return DocumentError([Problem("", "", message)])
+
+
+def _parse(text: str, expected: Format) -> tuple[Format, Any]:
+    if text.lstrip().startswith(("{", "[", "/")):
+        try:
+            return "JSON", from_json(text, allow_inf_nan=False)
+        except ValueError as error:
+            if "recursion" in str(error):
+                raise InvalidError(_TOO_DEEP) from None
+            # Comments and trailing commas. The brackets let a comment come first.
+            with suppress(ValueError):
+                (data,) = parse_json(f"[{text}\n]")
+                return "JSON", data
+            if expected == "JSON":
+                raise InvalidError(f"broken JSON: {error}") from None
+    return "YAML", _parse_yaml(text)
+
+
+class _Constructor(SafeConstructor):
+    """Leaves dates as the text that was written, since JSON has none."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def _parse_yaml(text: str) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    try:
+        loaded = yaml.load(text)
+    except RecursionError:
+        raise InvalidError(_TOO_DEEP) from None
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1} column {mark.column + 1}" if mark else ""
+        raise InvalidError(f"broken YAML{where}: {getattr(error, 'problem', None) or error}") from None
+    room = limits.DOCUMENT_BYTES
+
+    def as_json(value: Any, depth: int) -> Any:
+        """Copy what anchors share, within the limits: a few lines of them can stand for gigabytes."""
+        nonlocal room
+        room -= 4 + (len(value) if isinstance(value, str) else 0)
+        if room < 0 or depth > limits.NESTING:
+            raise InvalidError(f"with its anchors expanded, {_TOO_LARGE}" if room < 0 else _TOO_DEEP)
+        if isinstance(value, dict):
+            return {to_text(as_json(key, depth)): as_json(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [as_json(item, depth + 1) for item in value]
+        if not isinstance(value, str | int | float | None):
+            raise InvalidError(f"a YAML {type(value).__name__} has no form in JSON; remove its tag")
+        return value
+
+    return as_json(loaded, 0)
+
+
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InvalidError(
+            f"{quote(name)} cannot name an integration: use up to 128 letters, digits, dots, dashes and underscores"
+        )
+    return name
+
+
+def integration_name(source: Source, path: Path) -> str:
+    """The name in the document, or else one made from the file's."""
+    declared = source.data.get("name")
+    if isinstance(declared, str) and declared:
+        match = re.search(r"/integrations/([^/]+)", declared)
+        if match or _NAME.fullmatch(declared):
+            return check_name(match[1] if match else declared)
+    # integrationcli exports to NAME+SNAPSHOT+ID.json.
+    return check_name(re.sub(r"[^A-Za-z0-9._-]+", "-", path.stem.partition("+")[0]).strip("-._")[:128])

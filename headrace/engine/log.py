@@ -1,0 +1,97 @@
+"""An execution's log, across its restarts."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from headrace import limits
+from headrace.engine.outcome import Outcome
+from headrace.engine.records import Attempt, Entry, Failure, Record, Start, State, Suspension, TaskState
+from headrace.plan import Node, Pause
+from headrace.references import EXECUTION_MODE
+from headrace.values import Variables, json_text
+
+
+def for_the_log(value: Any) -> Any:
+    text = value if isinstance(value, str) else json_text(value)
+    if len(text) <= limits.LOGGED_VALUE_BYTES:
+        return value
+    return f"{text[:1000]}... (shortened in this log; the whole value has {len(text):,} characters)"
+
+
+class Log:
+    def __init__(self, start: Start, now: Callable[[], datetime], earlier: Record | None) -> None:
+        self.now = now
+        self.suspensions = earlier.suspensions if earlier else []
+        self._start = start
+        self._updated = now()
+        self._created = earlier.create_time if earlier else self._updated
+        self._began = max(self._updated, start.start_at or self._updated)
+        self._earlier_attempts = earlier.attempts if earlier else []
+        self._entries = earlier.entries if earlier else []
+        self._sub_executions = earlier.sub_executions if earlier else []
+        self._attempt = len(self._earlier_attempts) + 1
+
+    def restarts_by(self, task: str) -> int:
+        return sum(attempt.error is not None and attempt.error.task == task for attempt in self._earlier_attempts)
+
+    def entry(self, node: Node, state: TaskState) -> Entry:
+        return Entry(task=node.id, kind=node.kind, label=node.label, state=state, execution_attempt=self._attempt)
+
+    def begin(self, node: Node, scope: str, undoes: str) -> Entry:
+        entry = self.entry(node, TaskState.IN_PROCESS)
+        entry.key = f"{self._start.key or self._start.execution_id}/{self._attempt}/{scope}{node.id}"
+        entry.undoes = undoes
+        self._updated = self.now()
+        return entry
+
+    def note(self, entry: Entry, outcome: Outcome) -> None:
+        entry.writes.update({name: for_the_log(value) for name, value in outcome.writes.items()})
+        entry.lines += outcome.lines
+        entry.tries = outcome.tries if outcome.tries.count else entry.tries
+        self._entries += [inner.model_copy(update={"execution_attempt": self._attempt}) for inner in outcome.entries]
+        self._sub_executions += outcome.sub_executions
+        self._updated = self.now()
+
+    def close(self, entry: Entry, state: TaskState, error: Failure | None = None) -> None:
+        entry.state, entry.error, entry.retry_at = state, error, None
+        self._entries.append(entry)
+        self._updated = self.now()
+
+    def skip(self, node: Node, undoes: str, reason: str) -> None:
+        entry = self.entry(node, TaskState.SKIPPED)
+        entry.undoes, entry.lines = undoes, [reason] if reason else []
+        self._entries.append(entry)
+
+    def suspend(self, node: Node, pause: Pause) -> Suspension:
+        # The id holds the execution's, since Google's API lets a caller give the suspension's alone.
+        identifier = f"{self._start.execution_id}_{len(self.suspensions) + 1}"
+        self.suspensions.append(
+            Suspension(id=identifier, task=node.id, label=node.label, pause=pause, create_time=self.now())
+        )
+        return self.suspensions[-1]
+
+    def record(self, state: State, variables: Variables, error: Failure | None, unfinished: list[Entry]) -> Record:
+        start = self._start
+        attempt = Attempt(start=self._began, end=self._updated if error or state.final else None, error=error)
+        return Record(
+            execution_id=start.execution_id,
+            integration=start.flow.integration,
+            trigger_id=start.flow.trigger.id,
+            state=state,
+            outputs={name: variables[name] for name in start.flow.trigger.outputs if variables.get(name) is not None},
+            error=error,
+            inputs={name: for_the_log(value) for name, value in start.inputs.items()},
+            mode=start.mode,
+            has_paused=variables.get(EXECUTION_MODE, start.mode) != start.mode,
+            start_at=start.start_at,
+            create_time=self._created,
+            update_time=self._updated,
+            origin=start.origin,
+            plan=start.flow.plan,
+            attempts=[*self._earlier_attempts, attempt],
+            entries=[*self._entries, *unfinished],
+            suspensions=self.suspensions,
+            sub_executions=self._sub_executions,
+            returned={name: variables.get(name) for name in start.returns},
+        )

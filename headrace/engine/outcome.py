@@ -1,0 +1,64 @@
+"""What a task is given, and what it gives back."""
+
+from pydantic import Field
+
+from headrace.engine.records import Entry, Failure, Origin, Start, SubExecution, Tries
+from headrace.plan import Message, Node, Pause
+from headrace.values import DataType, Variables
+
+# Pairs of (from, to). The first may be a path into a variable.
+Pairs = list[tuple[str, str]]
+
+
+class Assignment(Message):
+    """An activity's input: one task, or a chain of data tasks."""
+
+    variables: Variables
+    tasks: list[Node]
+    plan: str
+    key: str
+    origin: Origin
+    depth: int = 0
+    async_depth: int = 0
+    tries: Tries = Field(default_factory=Tries)
+
+
+class Calls(Message):
+    """The synchronous sub-integration calls that a task asks for: one, one per element, or while a condition holds."""
+
+    task: Node
+    child: Start
+    variables: Variables = {}
+    elements: list[object] | None = None
+    element_variable: str = ""
+    condition: str = ""
+    at_once: int = 1
+    ignore_failures: bool = False
+    inputs: Pairs = []
+    overrides: Pairs = []
+    collects: Pairs = []
+    caller_types: dict[str, DataType] = {}
+    child_types: dict[str, DataType] = {}
+    outputs: dict[str, str] = {}
+    is_loop: bool = True
+
+
+class Outcome(Message):
+    """How a task ended, or else what it waits for: a decision, a timer or sub-integrations."""
+
+    writes: Variables = {}
+    error: Failure | None = None
+    lines: list[str] = []
+    tries: Tries = Field(default_factory=Tries)
+    sub_executions: list[SubExecution] = []
+    entries: list[Entry] = []
+
+    pause: Pause | None = None
+    sleep: float | None = None
+    calls: Calls | None = None
+
+
+class Outcomes(Message):
+    """An activity's result: one outcome for each task of the assignment, up to the first that failed."""
+
+    tasks: list[Outcome]

@@ -1,0 +1,160 @@
+"""What starts an execution, and what it leaves behind."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import Field
+
+from headrace.errors import HeadraceError, shorten
+from headrace.plan import Flow, Message, Mode, Node, Pause
+from headrace.references import ERROR_INFO
+from headrace.values import Variables
+
+
+class State(StrEnum):
+    PENDING = "PENDING"
+    PROCESSING = "PROCESSING"
+    RETRY_ON_HOLD = "RETRY_ON_HOLD"
+    SUSPENDED = "SUSPENDED"
+    SUCCEEDED = "SUCCEEDED"
+    FAILED = "FAILED"
+    CANCELLED = "CANCELLED"
+
+    @property
+    def final(self) -> bool:
+        return self in (State.SUCCEEDED, State.FAILED, State.CANCELLED)
+
+
+class TaskState(StrEnum):
+    PENDING = "PENDING_EXECUTION"
+    IN_PROCESS = "IN_PROCESS"
+    SUCCEEDED = "SUCCEED"
+    FAILED = "FAILED"
+    FATAL = "FATAL"
+    RETRY_ON_HOLD = "RETRY_ON_HOLD"
+    SKIPPED = "SKIPPED"
+    CANCELLED = "CANCELLED"
+    SUSPENDED = "SUSPENDED"
+
+
+class Origin(Message):
+    """The published version that a run belongs to, and where it runs."""
+
+    version_id: str
+    version_number: int
+    project: str
+    region: str
+
+
+class Start(Message):
+    execution_id: str
+    inputs: Variables = {}
+    mode: Mode
+    start_at: datetime | None = None
+    deadline: datetime | None = None
+    # The rest of the first group is for sub-integrations.
+    key: str = ""  # Tells apart the passes that share an execution id.
+    depth: int = 0
+    async_depth: int = 0
+    returns: list[str] = []  # Variables that the caller maps, whether they are outputs or not.
+
+    origin: Origin
+    flow: Flow
+
+
+class Failure(Message):
+    message: str
+    code: int
+    task: str = ""
+    returned: bool = False  # Chosen by a Return task.
+
+    @classmethod
+    def of(cls, node: Node, error: HeadraceError) -> Self:
+        return cls(message=shorten(f"{node} failed: {error.message}"), code=error.code, task=node.id)
+
+    def as_variables(self, declared: Variables) -> Variables:
+        """How a flow sees this failure. `ErrorMessage` is Google's older way, for those who declare it."""
+        info = {ERROR_INFO: {"message": self.message, "code": self.code}}
+        return {**info, "ErrorMessage": self.message} if "ErrorMessage" in declared else info
+
+
+CANCELLED = Failure(message="it was cancelled", code=499)
+
+
+class Attempt(Message):
+    start: datetime
+    end: datetime | None = None
+    error: Failure | None = None
+
+
+class Tries(Message):
+    """A task's attempts so far. Only the latest are kept."""
+
+    count: int = 0
+    latest: list[Attempt] = []
+
+
+class Entry(Message):
+    """One task in an execution's log."""
+
+    task: str
+    kind: str
+    label: str
+    state: TaskState
+    key: str = ""
+    execution_attempt: int = 1
+    tries: Tries = Field(default_factory=Tries)
+    retry_at: datetime | None = None
+    error: Failure | None = None
+    writes: Variables = {}
+    lines: list[str] = []
+    undoes: str = ""  # The task that this one helps to compensate.
+    ancestors: list[tuple[str, int]] = []  # For a private trigger's tasks: each calling task, and its pass.
+    integration: str = ""  # For a private trigger's tasks.
+
+
+class Decision(Message):
+    state: Literal["LIFTED", "REJECTED"]
+    result: str = ""
+    resolver: str = ""
+
+
+class Suspension(Message):
+    id: str
+    task: str
+    label: str
+    pause: Pause
+    create_time: datetime
+    decision: Decision | None = None
+    resolve_time: datetime | None = None
+
+
+class SubExecution(Message):
+    integration: str
+    id: str
+    awaited: bool = True
+
+
+class Record(Message):
+    """An execution as it stands: a workflow's result, and the answer to its query."""
+
+    execution_id: str
+    integration: str
+    trigger_id: str
+    state: State
+    outputs: Variables = {}
+    error: Failure | None = None
+    inputs: Variables = {}
+    mode: Mode
+    has_paused: bool = False
+    start_at: datetime | None = None
+    create_time: datetime
+    update_time: datetime
+    origin: Origin
+    plan: str
+    attempts: list[Attempt] = []
+    entries: list[Entry] = []
+    suspensions: list[Suspension] = []
+    sub_executions: list[SubExecution] = []
+    returned: Variables = {}

@@ -1,0 +1,49 @@
+"""Which failure policy applies, and how long it waits."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from headrace import limits
+from headrace.conditions import parse_condition
+from headrace.document.enums import RetryStrategy
+from headrace.engine.records import Attempt, Tries
+from headrace.errors import InvalidError
+from headrace.plan import RETRYING, Node, Policy
+from headrace.references import EXECUTION_MODE
+
+JITTER = 0.2
+
+
+def select_policy(node: Node, variables: Mapping[str, Any]) -> Policy:
+    """The first policy that matches. `variables` must hold the failure, as `ErrorInfo`."""
+    for policy in node.policies:
+        if policy.mode in (None, variables[EXECUTION_MODE]) and parse_condition(policy.condition).holds(variables):
+            return policy
+    return Policy()
+
+
+def backoff(policy: Policy, retry: int, chance: float) -> timedelta:
+    """The wait before retry number `retry`, from 1. `chance`, from 0 to 1, sets the jitter.
+
+    With an interval of 3 s: 3, 3, 3 (fixed); 3, 6, 9 (linear); 3, 6, 12 (exponential and restart).
+    """
+    growth = {RetryStrategy.FIXED_INTERVAL: 1, RetryStrategy.LINEAR_BACKOFF: retry}
+    seconds = policy.interval * growth.get(policy.strategy, 2 ** min(retry - 1, 64))
+    longest = max(policy.interval, limits.WAIT.total_seconds())
+    # Temporal ignores a delay of zero.
+    return timedelta(seconds=max(min(seconds, longest) * (1 + JITTER * chance), 0.001))
+
+
+def retry_delay(node: Node, variables: Mapping[str, Any], tries: Tries, chance: float) -> timedelta | None:
+    """The wait before a failed task's next attempt, or None when it gets no other."""
+    with suppress(InvalidError):  # The run reports a broken condition when it selects the policy in its turn.
+        policy = select_policy(node, variables)
+        if policy.strategy in RETRYING and tries.count <= policy.max_retries:
+            return backoff(policy, tries.count, chance)
+    return None
+
+
+def add_attempt(tries: Tries, attempt: Attempt) -> Tries:
+    return Tries(count=tries.count + 1, latest=[*tries.latest, attempt][-limits.LOGGED_ATTEMPTS :])

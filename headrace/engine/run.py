@@ -1,0 +1,299 @@
+"""One attempt at an execution, as a state machine. Whoever drives it performs the tasks and reports back.
+
+while not run.ended:
+    for step in run.start_ready():
+        run.finish(step, perform(step))
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from headrace.document.enums import RetryStrategy
+from headrace.engine.log import Log
+from headrace.engine.outcome import Assignment, Outcome
+from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, TaskState
+from headrace.engine.retry import select_policy
+from headrace.engine.walk import Walk, choose_edges
+from headrace.errors import InvalidError, shorten
+from headrace.plan import RESTART, Fork, Mode, Node, Policy, Style
+from headrace.references import (
+    ERROR_INFO,
+    EXECUTION_ID,
+    EXECUTION_MODE,
+    INTEGRATION_NAME,
+    PROJECT_ID,
+    REGION,
+    SYSTEM_VARIABLES,
+)
+from headrace.values import Variables
+
+
+@dataclass(eq=False)
+class Branch:
+    """The main flow, or one run of a catcher."""
+
+    walk: Walk
+    catcher: str = ""
+    scope: str = ""  # Keeps keys apart when a catcher runs twice.
+    undoes: str = ""
+    halted: bool = False
+    # A catcher goes on seeing the failure that started it, whatever fails beside it.
+    own_error: Variables = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Step:
+    """A task in progress."""
+
+    node: Node
+    branch: Branch
+    entry: Entry
+
+
+def is_local(node: Node) -> bool:
+    """Whether a task is quick and free of effects, and so needs no activity of its own on the server."""
+    return node.style in (Style.DATA, Style.CONTROL) and not node.retries
+
+
+class Run:
+    def __init__(self, start: Start, now: Callable[[], datetime], earlier: Record | None = None) -> None:
+        """`earlier` is the record of the attempts before a restart."""
+        self.start = start
+        self.log = Log(start, now, earlier)
+        self.running: list[Step] = []
+        self.ended = False
+        self.cancelled = False
+        self.failure: Failure | None = None
+        self.restart: Policy | None = None
+        self.variables: Variables = {
+            **start.flow.defaults,
+            **start.inputs,
+            EXECUTION_ID: start.execution_id,
+            EXECUTION_MODE: (Mode.ASYNC if earlier and earlier.has_paused else start.mode).value,
+            INTEGRATION_NAME: start.flow.integration,
+            PROJECT_ID: start.origin.project,
+            REGION: start.origin.region,
+            ERROR_INFO: {"message": "", "code": 0},
+        }
+        self._flow = start.flow
+        self._main = Branch(Walk(self._flow.tasks, self._flow.trigger.start))
+        self._branches = [self._main]
+        self._phases = self._go_through_phases()
+        self._queued: list[tuple[str, Failure]] = []
+        self._failures: list[Failure] = []
+        self._uncaught: Failure | None = None
+        self._to_undo: list[Node] = []
+
+    def _go_through_phases(self) -> Iterator[bool]:
+        """Each `yield` waits until no task is running or ready."""
+        self._leave(self._main, self._flow.trigger.start, None)
+        yield True
+        self.failure = self.failure or next(
+            (failure for failure in self._failures if not self._main.walk.is_harmless(failure.task)), None
+        )
+        stopped = self.cancelled or self.restart or (self.failure and self.failure.returned)
+        if self._uncaught and self._flow.trigger.catcher and not stopped:
+            self._open(self._flow.trigger.catcher, "caught/", self._uncaught)
+            yield True
+        if self.failure or self.cancelled:
+            for node in reversed(self._to_undo):
+                self._open(node.compensation, f"undo-{node.id}/", self.failure, undoes=node.id)
+                yield True
+
+    def start_ready(self) -> list[Step]:
+        """Start every task that can start now."""
+        while not self.ended:
+            self._open_queued_catchers()
+            steps = [self._begin(branch, task) for branch in self._branches for task in list(branch.walk.ready)]
+            if self.running:
+                return steps
+            if not self._queued:
+                self.ended = not next(self._phases, False)
+        return []
+
+    def assign(self, step: Step) -> Assignment:
+        """The step's task with the variables that it reads. A data task brings along those that must follow it."""
+        chain = [step.node]
+        while following := self._next_in_chain(step.branch, chain[-1]):
+            chain.append(following)
+        visible = self.variables_of(step.branch)
+        if any(node.reads is None for node in chain):
+            variables = dict(visible)
+        else:
+            names = [*(name for node in chain for name in node.reads or ()), *SYSTEM_VARIABLES]
+            variables = {name: visible[name] for name in names if name in visible}
+        return Assignment(
+            variables=variables,
+            tasks=chain,
+            plan=self._flow.plan,
+            key=step.entry.key,
+            origin=self.start.origin,
+            depth=self.start.depth,
+            async_depth=self.start.async_depth,
+            tries=step.entry.tries,
+        )
+
+    def finish_chain(self, step: Step, outcomes: list[Outcome]) -> tuple[Step, Outcome]:
+        """Finish every task of an assignment but the last, which may still have to wait."""
+        for outcome in outcomes[:-1]:
+            if step.branch.halted:
+                return step, outcome
+            self.finish(step, outcome)
+            step = self._begin(step.branch, step.node.next.edges[0].to)
+        return step, outcomes[-1]
+
+    def apply(self, step: Step, outcome: Outcome) -> None:
+        """Take in what a task has done so far."""
+        self.variables.update(outcome.writes)
+        self.log.note(step.entry, outcome)
+
+    def mark_done(self, step: Step) -> None:
+        """The task's effect has happened, so it is undone if the run does not succeed."""
+        if step.node.compensation and step.branch is self._main and step.node not in self._to_undo:
+            self._to_undo.append(step.node)
+
+    def finish(self, step: Step, outcome: Outcome) -> None:
+        self.running.remove(step)
+        self.apply(step, outcome)
+        if outcome.error == CANCELLED and step.branch.halted:
+            self.log.close(step.entry, TaskState.CANCELLED)
+        elif outcome.error:
+            self._fail(step, outcome.error)
+        else:
+            self.log.close(step.entry, TaskState.SUCCEEDED)
+            self.mark_done(step)
+            self._leave(step.branch, step.node.next, step.node)
+
+    def cancel(self, reason: Failure) -> None:
+        """Stop everything but compensation. The steps of halted branches are for the driver to stop."""
+        if not self.cancelled:
+            self.cancelled, self.failure, self.restart = True, reason, None
+            self._halt_all()
+
+    def variables_of(self, branch: Branch) -> Mapping[str, Any]:
+        return ChainMap(branch.own_error, self.variables) if branch.own_error else self.variables
+
+    @property
+    def is_asynchronous(self) -> bool:
+        return bool(self.variables[EXECUTION_MODE] == Mode.ASYNC)
+
+    @property
+    def state(self) -> State:
+        if self.restart and self.ended:
+            return State.RETRY_ON_HOLD
+        if self.ended:
+            return State.CANCELLED if self.cancelled else State.FAILED if self.failure else State.SUCCEEDED
+        states = {step.entry.state for step in self.running}
+        if not states or TaskState.IN_PROCESS in states:
+            return State.PROCESSING
+        return State.RETRY_ON_HOLD if TaskState.RETRY_ON_HOLD in states else State.SUSPENDED
+
+    def record(self) -> Record:
+        unfinished = [step.entry for step in self.running]
+        unfinished += [self.log.entry(self._flow.tasks[task], TaskState.PENDING) for task in self._main.walk.waiting]
+        return self.log.record(self.state, self.variables, self.failure if self.ended else None, unfinished)
+
+    def _next_in_chain(self, branch: Branch, node: Node) -> Node | None:
+        edges = node.next.edges
+        if node.style is not Style.DATA or node.retries or node.pauses or len(edges) != 1 or edges[0].condition:
+            return None
+        following = self._flow.tasks[edges[0].to]
+        return following if is_local(following) and branch.walk.has_one_way_in(following.id) else None
+
+    def _begin(self, branch: Branch, task: str) -> Step:
+        branch.walk.ready.remove(task)
+        node = self._flow.tasks[task]
+        self.running.append(Step(node, branch, self.log.begin(node, branch.scope, branch.undoes)))
+        return self.running[-1]
+
+    def _open(self, catcher: str, scope: str, failure: Failure | None, undoes: str = "") -> None:
+        fork = self._flow.catchers[catcher]
+        branch = Branch(Walk(self._flow.tasks, fork), catcher, scope, undoes)
+        branch.own_error = failure.as_variables(self.variables) if failure else {}
+        self._branches.append(branch)
+        self._leave(branch, fork, None)
+
+    def _open_queued_catchers(self) -> None:
+        """Runs of one catcher take turns, since its tasks write the same variables each time."""
+        for catcher, failure in list(self._queued):
+            busy = [step.branch for step in self.running] + [branch for branch in self._branches if branch.walk.ready]
+            if all(branch.catcher != catcher for branch in busy):
+                self._queued.remove((catcher, failure))
+                self._open(catcher, f"caught-{failure.task}/", failure)
+
+    def _leave(self, branch: Branch, fork: Fork, node: Node | None) -> None:
+        if branch.halted:
+            return
+        if node:
+            branch.walk.mark_succeeded(node.id)
+        try:
+            self._skip(branch, branch.walk.follow(fork, choose_edges(fork, self.variables_of(branch))))
+        except InvalidError as error:
+            failure = Failure(message=shorten(f"after {node or 'the start'}, {error}"), code=error.code)
+            self._show(branch, failure)
+            self._skip(branch, branch.walk.block(fork), failure.message)
+            if branch is self._main:
+                self.failure = self.failure or failure
+                self._uncaught = self._uncaught or failure
+
+    def _fail(self, step: Step, failure: Failure) -> None:
+        """The task has had all its attempts. Do what its policy says about that."""
+        node, branch = step.node, step.branch
+        self._show(branch, failure)
+        policy = Policy(strategy=RetryStrategy.FATAL) if failure.returned else self._policy(step)
+        fatal = policy.strategy is RetryStrategy.FATAL
+        self.log.close(step.entry, TaskState.FATAL if fatal and not failure.returned else TaskState.FAILED, failure)
+        if branch.halted:
+            return
+        if policy.strategy is RetryStrategy.IGNORE:
+            self._leave(branch, node.next, node)
+        elif failure.returned and not branch.undoes:
+            self.failure = failure
+            self._halt_all()
+        elif branch is not self._main:
+            self._skip(branch, self._halt(branch) if fatal else branch.walk.block(node.next))
+        elif policy.strategy is RESTART and self.log.restarts_by(node.id) < policy.max_retries:
+            self.failure, self.restart = failure, policy
+            self._halt_all()
+        else:
+            self._skip(branch, self._halt(branch) if fatal else branch.walk.block(node.next))
+            self._failures.append(failure)
+            self.failure = failure if fatal else self.failure
+            if node.catcher:
+                self._queued.append((node.catcher, failure))
+            else:
+                self._uncaught = failure if fatal else self._uncaught or failure
+
+    def _policy(self, step: Step) -> Policy:
+        try:
+            return select_policy(step.node, self.variables_of(step.branch))
+        except InvalidError as error:
+            step.entry.lines.append(f"No failure policy was applied, since {error}")
+            return Policy()
+
+    def _show(self, branch: Branch, failure: Failure) -> None:
+        """Put a failure where the flow's conditions and tasks read it."""
+        target = self.variables if branch is self._main else branch.own_error
+        target.update(failure.as_variables(self.variables))
+
+    def _skip(self, branch: Branch, tasks: list[str], reason: str = "") -> None:
+        for task in tasks:
+            self.log.skip(self._flow.tasks[task], branch.undoes, reason)
+
+    def _halt(self, branch: Branch) -> list[str]:
+        branch.halted = True
+        return branch.walk.halt()
+
+    def _halt_all(self) -> None:
+        self._queued.clear()
+        for branch in self._branches:
+            if not branch.undoes:
+                self._skip(branch, self._halt(branch))
+
+
+def record_of_lost_run(start: Start, now: datetime) -> Record:
+    """Stands in for the record of a run that was stopped from outside and left none."""
+    return Log(start, lambda: now, None).record(State.CANCELLED, {}, CANCELLED, [])

@@ -1,0 +1,240 @@
+"""The Plan: a compiled document. It is stored and lives in workflow histories, so these models only ever grow."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from headrace import limits
+from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
+from headrace.errors import InvalidError, NotFoundError
+from headrace.values import DataType, Variables, check_value, convert_exactly, quote
+
+RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
+RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
+
+
+class Message(BaseModel):
+    """What is stored or sent through Temporal. A field at its default is left out, so a default never changes."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
+
+
+class Mode(StrEnum):
+    SYNC = "SYNC"
+    ASYNC = "ASYNC"
+
+
+class Style(StrEnum):
+    """How the engine runs a kind of task."""
+
+    DATA = "data"  # Computes values from values.
+    CONTROL = "control"  # Computes what the run does next: wait or stop.
+    EFFECT = "effect"  # Reaches outside the worker's process.
+    CALL = "call"  # Runs sub-integrations.
+
+
+class Edge(Message):
+    to: str
+    condition: str = ""
+
+
+class Fork(Message):
+    edges: list[Edge] = []
+    first_match: bool = False
+
+
+class Policy(Message):
+    strategy: RetryStrategy = RetryStrategy.NONE
+    max_retries: int = 0
+    interval: float = 1
+    condition: str = ""
+    mode: Mode | None = None
+
+
+class Pause(Message):
+    """A wait for a decision. `outputs` names the variables that receive it."""
+
+    outputs: dict[str, str]
+    expire_after: float = limits.WAIT.total_seconds()
+    lift_when_expired: bool = True
+    remind_after: float = 0
+    recipients: list[str] = []
+    message: str = ""
+
+
+class Node(Message):
+    """What a workflow needs to know about a task."""
+
+    id: str
+    kind: str
+    title: str
+    label: str
+    style: Style
+    next: Fork = Fork()
+    join: TaskExecutionStrategy = TaskExecutionStrategy.WHEN_ALL_SUCCEED
+    policies: list[Policy] = []
+    catcher: str = ""
+    compensation: str = ""
+    reads: list[str] | None = []  # None when it may read any variable.
+    pauses: bool = False
+    pause_after: Pause | None = None
+
+    @property
+    def retries(self) -> bool:
+        return any(policy.strategy in RETRYING and policy.max_retries for policy in self.policies)
+
+    @property
+    def restarts(self) -> int:
+        return max((policy.max_retries for policy in self.policies if policy.strategy is RESTART), default=0)
+
+    @property
+    def only_computes(self) -> bool:
+        return self.style is Style.DATA and not (self.retries or self.restarts or self.pauses)
+
+    def __str__(self) -> str:
+        return f"task {self.id} ({self.label})"
+
+
+class Body(Message):
+    """What only an activity needs to know about a task."""
+
+    parameters: dict[str, Any] = {}
+    outputs: dict[str, str] = {}
+    validate_inputs: list[str] = []
+    validate_outputs: bool = False
+
+
+class Variable(Message):
+    type: DataType
+    default: Any = None
+    json_schema: Any = None
+    masked: bool = False
+
+
+class Trigger(Message):
+    id: str
+    type: TriggerType
+    number: str = ""
+    start: Fork
+    catcher: str = ""
+    inputs: list[str] = []
+    outputs: list[str] = []
+    cron: str = ""
+
+
+class Need(Message):
+    """Something outside the document that a task names."""
+
+    what: Literal["integration", "auth profile"]
+    name: str
+    task: str = ""
+    trigger: str = ""
+
+
+class Flow(Message):
+    """The part of a plan that one trigger reaches. It is a workflow's input."""
+
+    integration: str
+    plan: str
+    trigger: Trigger
+    tasks: dict[str, Node]
+    catchers: dict[str, Fork] = {}
+    defaults: Variables = {}
+
+    @property
+    def can_pause(self) -> bool:
+        return any(node.pauses for node in self.tasks.values())
+
+    @property
+    def restarts(self) -> int:
+        return sum(node.restarts for node in self.tasks.values())
+
+
+def reachable(tasks: Mapping[str, Node], starts: Iterable[Fork]) -> list[str]:
+    """The tasks that the forks lead to, nearest first."""
+    found, seen = [], set()
+    queue = [edge.to for fork in starts for edge in fork.edges]
+    for task in queue:
+        if task not in seen and task in tasks:
+            seen.add(task)
+            found.append(task)
+            queue.extend(edge.to for edge in tasks[task].next.edges)
+    return found
+
+
+class Plan(Message):
+    hash: str = ""
+    integration: str
+    triggers: dict[str, Trigger]
+    tasks: dict[str, Node]
+    bodies: dict[str, Body]
+    catchers: dict[str, Fork] = {}
+    variables: dict[str, Variable] = {}
+    needs: list[Need] = []
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+    def seal(self) -> None:
+        """Name the finished plan by its content."""
+        self.hash = hashlib.sha256(self.to_json().encode()).hexdigest()[:32]
+
+    @cached_property
+    def types(self) -> dict[str, DataType]:
+        return {name: variable.type for name, variable in self.variables.items()}
+
+    @cached_property
+    def flows(self) -> dict[str, Flow]:
+        return {trigger.id: self._flow(trigger) for trigger in self.triggers.values()}
+
+    def _flow(self, trigger: Trigger) -> Flow:
+        main = [self.tasks[task] for task in reachable(self.tasks, [trigger.start])]
+        named = [trigger.catcher, *(name for node in main for name in (node.catcher, node.compensation))]
+        catchers = {name: self.catchers[name] for name in named if name}
+        return Flow(
+            integration=self.integration,
+            plan=self.hash,
+            trigger=trigger,
+            tasks={task: self.tasks[task] for task in reachable(self.tasks, [trigger.start, *catchers.values()])},
+            catchers=catchers,
+            defaults={name: variable.default for name, variable in self.variables.items()},
+        )
+
+    def find_trigger(self, wanted: str | None, types: Iterable[TriggerType] = (TriggerType.API,)) -> Trigger:
+        """The trigger with this id or name; with neither, the only one."""
+        types = tuple(types)
+        offered = [trigger for trigger in self.triggers.values() if trigger.type in types]
+        matching = [trigger for trigger in offered if trigger.id == wanted] or [
+            trigger for trigger in offered if not wanted or trigger.id.partition("/")[2] == wanted
+        ]
+        if len(matching) == 1:
+            return matching[0]
+        choices = ", ".join(trigger.id for trigger in offered) or "none"
+        if matching:
+            raise InvalidError(f"{self.integration} has several triggers; name one of {choices}")
+        missing = f"trigger {quote(wanted)}" if wanted else "trigger"
+        raise NotFoundError(f"{self.integration} has no {missing} that can be fired this way; it has {choices}")
+
+    def accept(self, trigger: Trigger, given: Mapping[str, Any]) -> Variables:
+        """A caller's inputs in their declared types. Those that the trigger does not take are left out."""
+        inputs = {}
+        for name in trigger.inputs:
+            if (value := given.get(name)) is not None:
+                check_value(value, f"input {name}")
+                try:
+                    inputs[name] = convert_exactly(value, self.types[name])
+                except InvalidError as error:
+                    raise InvalidError(f"input {name}: {error}") from None
+        return inputs
+
+
+@dataclass(frozen=True)
+class Published:
+    version_id: str
+    number: int
+    plan: Plan

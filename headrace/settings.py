@@ -1,0 +1,99 @@
+"""Settings, from `HEADRACE_*` environment variables. `docs/settings.md` describes them."""
+
+import json
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from headrace.durations import Seconds
+from headrace.errors import InvalidError
+
+# Link-local, which holds most clouds' metadata service, and the metadata addresses of AWS, Google, Alibaba and Azure.
+_NEVER_CALLED = ("169.254.0.0/16", "fe80::/10", "fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16")
+
+
+def _items(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith(("[", "{")) else value.replace(",", " ").split()
+
+
+def _pairs(value: Any) -> Any:
+    items = _items(value)
+    return dict(item.partition("=")[::2] for item in items) if isinstance(items, list) else items
+
+
+def _web_address(url: str) -> str:
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise InvalidError(f"'{url}' should be an address that begins with http:// or https://")
+    return url.rstrip("/")
+
+
+def _mail_server(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("smtp://", "smtps://")):
+        raise InvalidError("it should begin with smtp:// or smtps://")
+    return url
+
+
+def _time_zone(name: str) -> str:
+    if name != "UTC" and name not in available_timezones():
+        raise InvalidError(f"'{name}' is no time zone; use a name such as Europe/Berlin")
+    return name
+
+
+Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Timeout = Annotated[Seconds, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HEADRACE_", env_ignore_empty=True)
+
+    data_dir: Path = Path(".headrace")
+    port: Annotated[int, Field(ge=0, le=65535)] = 8080
+    public_url: WebAddress | None = None
+    secret_key: SecretStr | None = None
+
+    temporal_binary: Path | None = None
+    temporal_address: str | None = None
+    temporal_namespace: str = "default"
+    temporal_ui: WebAddress | None = None
+    task_queue: str = "headrace"
+    workflow_cache: Annotated[int, Field(ge=0)] = 1000
+    retention: Annotated[Seconds, Field(ge=3600)] = 32 * 86400
+    payload_url: str | None = None
+
+    project_id: str = "default"
+    region: str = "default"
+    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+
+    http_timeout: Timeout = 600
+    host_rewrites: Annotated[dict[str, WebAddress], NoDecode, BeforeValidator(_pairs)] = {}
+    deny_networks: Networks = [ip_network(network) for network in _NEVER_CALLED]
+    allow_networks: Networks = []
+
+    script_timeout: Timeout = 60
+    script_memory_mb: Annotated[int, Field(ge=128)] = 1024
+
+    smtp_url: Annotated[SecretStr, AfterValidator(_mail_server)] | None = None
+    mail_from: str = "headrace@localhost"
+    mail_dir: Path | None = None
+
+    @property
+    def own_url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read the environment. A flag that is not None wins over it."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as failure:
+        # Without the values, since some are secrets.
+        faults = [f"HEADRACE_{str(error['loc'][0]).upper()}: {error['msg']}" for error in failure.errors()]
+        raise InvalidError("\n".join(faults).replace("Value error, ", "")) from None

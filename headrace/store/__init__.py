@@ -1,0 +1,1 @@
+"""The store holds definitions. Executions are in Temporal."""

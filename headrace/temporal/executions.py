@@ -1,0 +1,204 @@
+"""Starts, reads and steers executions."""
+
+import json
+import uuid
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from temporalio.api.workflow.v1 import PendingActivityInfo
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+    WorkflowUpdateFailedError,
+)
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+
+from headrace.engine.records import CANCELLED, Origin, Record, Start, State, TaskState, Tries
+from headrace.engine.run import record_of_lost_run
+from headrace.errors import ConflictError, NotFoundError, UnavailableError
+from headrace.plan import Mode, Published, Trigger
+from headrace.settings import Settings
+from headrace.temporal import protocol
+from headrace.temporal.faults import translated
+from headrace.values import Variables
+
+Handle = WorkflowHandle[object, Record]
+
+_ID_NAMESPACE = uuid.UUID("6f1d3c52-8b0e-4a67-9d41-2c7e5b9a0f38")
+_PATIENCE = timedelta(seconds=20)
+
+
+def derive_id(*parts: str) -> str:
+    """The same parts always give the same id."""
+    return str(uuid.uuid5(_ID_NAMESPACE, json.dumps(parts)))
+
+
+def execution_of(suspension_id: str) -> str:
+    return suspension_id.rpartition("_")[0]
+
+
+class Executions:
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self._client = client
+        self._settings = settings
+
+    def prepare(
+        self, published: Published, trigger: Trigger, inputs: Variables, mode: Mode, request_id: str = ""
+    ) -> Start:
+        """With a request id, the execution id is derived from it, so that Temporal drops a repeated request."""
+        plan = published.plan
+        return Start(
+            execution_id=derive_id(plan.integration, trigger.id, request_id) if request_id else str(uuid.uuid4()),
+            inputs=inputs,
+            mode=mode,
+            flow=plan.flows[trigger.id],
+            origin=Origin(
+                version_id=published.version_id,
+                version_number=published.number,
+                project=self._settings.project_id,
+                region=self._settings.region,
+            ),
+        )
+
+    async def start(self, start: Start) -> None:
+        """Return once the execution is on Temporal's disk. Starting one id again does nothing."""
+        with translated("execution"), suppress(WorkflowAlreadyStartedError):
+            await self._client.start_workflow(
+                start.flow.integration,
+                start,
+                id=start.execution_id,
+                task_queue=self._settings.task_queue,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                retry_policy=protocol.restart_policy(start),
+                search_attributes=protocol.search_attributes(start),
+                static_summary=start.flow.trigger.id[:150],
+                request_eager_start=True,
+                rpc_timeout=_PATIENCE,
+            )
+
+    async def execute(self, start: Start) -> Record:
+        """Start an execution, and wait for its end or its first pause."""
+        await self.start(start)
+        handle = self._handle(start.execution_id)
+        while start.flow.can_pause:
+            try:
+                with translated("execution"):
+                    # Its fixed id gives a repeated request the same answer.
+                    answer = await handle.execute_update(protocol.ANSWER_UPDATE, id="answer", result_type=Record)
+            except (NotFoundError, WorkflowUpdateFailedError):
+                answer = None
+            if isinstance(answer, Record):
+                return answer
+            if (await self._describe(start.execution_id)).status != WorkflowExecutionStatus.RUNNING:
+                break
+        return await self.result(start.execution_id)
+
+    async def result(self, execution_id: str) -> Record:
+        """Wait for an execution's end."""
+        with translated(f"execution {execution_id}"):
+            try:
+                return await self._handle(execution_id).result()
+            except WorkflowFailureError as error:
+                return protocol.record_in(error.cause) or await self._record_of_stopped(execution_id)
+
+    async def get(self, execution_id: str) -> Record:
+        described = await self._describe(execution_id)
+        if described.status != WorkflowExecutionStatus.RUNNING:
+            return await self.result(execution_id)
+        record = await self._query(execution_id)
+        for pending in described.raw_description.pending_activities:
+            await self._show_retry(record, pending)
+        states = {entry.state for entry in record.entries}
+        if (
+            record.state is State.PROCESSING
+            and TaskState.RETRY_ON_HOLD in states
+            and TaskState.IN_PROCESS not in states
+        ):
+            record.state = State.RETRY_ON_HOLD
+        return record
+
+    async def resolve(self, execution_id: str, resolution: protocol.Resolution) -> None:
+        """Decide a suspension. An update, unlike the signal, tells a later caller that it came too late."""
+        handle = self._handle(execution_id)
+        try:
+            with translated(f"execution {execution_id}"):
+                await handle.execute_update(protocol.RESOLVE_UPDATE, resolution, rpc_timeout=_PATIENCE)
+        except WorkflowUpdateFailedError as error:
+            cause = error.cause
+            missing = isinstance(cause, ApplicationError) and cause.type == protocol.NO_SUCH_SUSPENSION
+            raise (NotFoundError if missing else ConflictError)(getattr(cause, "message", str(cause))) from None
+        except NotFoundError:
+            # Temporal says this of a workflow that has closed, too.
+            if not any(map(resolution.names, (await self.get(execution_id)).suspensions)):
+                raise NotFoundError(f"execution {execution_id} has no such suspension") from None
+            raise ConflictError("the suspension has been decided already, and the execution has ended") from None
+
+    async def cancel(self, execution_id: str, reason: str = "") -> None:
+        with translated(f"execution {execution_id}"):
+            await self._handle(execution_id).cancel(reason=reason, rpc_timeout=_PATIENCE)
+
+    async def is_retained(self, workflow_id: str) -> bool:
+        with suppress(NotFoundError), translated("workflow"):
+            return bool(await self._handle(workflow_id).describe(rpc_timeout=_PATIENCE))
+        return False
+
+    def _handle(self, execution_id: str) -> Handle:
+        return self._client.get_workflow_handle(execution_id, result_type=Record)
+
+    async def _describe(self, execution_id: str) -> WorkflowExecutionDescription:
+        with translated(f"execution {execution_id}"):
+            described = await self._handle(execution_id).describe(rpc_timeout=_PATIENCE)
+        if described.typed_search_attributes.get(protocol.INTEGRATION) is None:
+            raise NotFoundError(f"there is no execution {execution_id}")
+        return described
+
+    async def _query(self, execution_id: str) -> Record:
+        try:
+            with translated(f"execution {execution_id}"):
+                handle = self._handle(execution_id)
+                record: Record = await handle.query(protocol.RECORD_QUERY, result_type=Record, rpc_timeout=_PATIENCE)
+        except WorkflowQueryFailedError as error:
+            raise UnavailableError(f"the worker cannot read execution {execution_id}: {error}") from None
+        return record
+
+    async def _show_retry(self, record: Record, pending: PendingActivityInfo) -> None:
+        """A workflow does not see its activities' retries. Their failures so far are in the heartbeat details."""
+        entry = next((entry for entry in record.entries if entry.key == pending.activity_id), None)
+        if entry and entry.state is TaskState.IN_PROCESS and pending.heartbeat_details.payloads:
+            (entry.tries,) = await self._client.data_converter.decode(pending.heartbeat_details.payloads, [Tries])
+            if entry.tries.latest and pending.HasField("next_attempt_schedule_time"):
+                entry.state, entry.error = TaskState.RETRY_ON_HOLD, entry.tries.latest[-1].error
+                entry.retry_at = pending.next_attempt_schedule_time.ToDatetime(UTC)
+
+    async def _record_of_stopped(self, execution_id: str) -> Record:
+        """A cancelled run leaves its record in the memo. A terminated one leaves none, and has to be replayed."""
+        described = await self._describe(execution_id)
+        record: Record | None = await described.memo_value(protocol.RECORD_MEMO, None, type_hint=Record)
+        if record:
+            return record
+        ended = described.close_time or datetime.now(UTC)
+        try:
+            record = await self._query(execution_id)
+        except UnavailableError:
+            record = record_of_lost_run(await self.start_of(execution_id), ended)
+        for entry in record.entries:
+            if entry.state is TaskState.PENDING:
+                entry.state = TaskState.SKIPPED
+            elif entry.state in (TaskState.IN_PROCESS, TaskState.RETRY_ON_HOLD, TaskState.SUSPENDED):
+                entry.state = TaskState.CANCELLED
+        for suspension in record.suspensions:
+            suspension.decision = suspension.decision or protocol.WITHDRAWN
+        return record.model_copy(update={"state": State.CANCELLED, "error": CANCELLED, "update_time": ended})
+
+    async def start_of(self, execution_id: str) -> Start:
+        with translated(f"execution {execution_id}"):
+            first = await anext(self._handle(execution_id).fetch_history_events(page_size=1, rpc_timeout=_PATIENCE))
+        payloads = first.workflow_execution_started_event_attributes.input.payloads
+        start: Start = (await self._client.data_converter.decode(payloads, [Start]))[0]
+        return start

@@ -1,0 +1,23 @@
+"""Translates Temporal's errors into ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from temporalio.client import RPCTimeoutOrCancelledError
+from temporalio.service import RPCError, RPCStatusCode
+
+from headrace.errors import InvalidError, NotFoundError, UnavailableError
+
+
+@contextmanager
+def translated(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND:
+            raise NotFoundError(f"there is no {subject}") from None
+        if error.status == RPCStatusCode.INVALID_ARGUMENT:
+            raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
+        raise UnavailableError(f"Temporal is not available, or no worker answers: {error.message}") from None
+    except RPCTimeoutOrCancelledError:
+        raise UnavailableError("Temporal is not available, or no worker answers") from None

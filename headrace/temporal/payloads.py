@@ -1,0 +1,96 @@
+"""How messages become Temporal payloads, and where the large ones are kept."""
+
+import asyncio
+import hashlib
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+from urllib.parse import quote, unquote
+
+import fsspec
+from pydantic import BaseModel
+from temporalio.api.common.v1 import Payload
+from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
+from temporalio.converter import (
+    BinaryNullPayloadConverter,
+    CompositePayloadConverter,
+    DataConverter,
+    ExternalStorage,
+    StorageDriver,
+    StorageDriverClaim,
+    StorageDriverRetrieveContext,
+    StorageDriverStoreContext,
+)
+
+# A hundred payloads of this size fit in one workflow task, which Temporal limits to 4 MB.
+_LARGEST_INLINE = 32 * 1024
+
+
+class _Messages(PydanticJSONPlainPayloadConverter):
+    def to_payload(self, value: Any) -> Payload | None:
+        if not isinstance(value, BaseModel):
+            return super().to_payload(value)
+        # Without defaults, histories are smaller and easier to read in the web UI.
+        data = value.__pydantic_serializer__.to_json(value, exclude_defaults=True)
+        return Payload(metadata={"encoding": self.encoding.encode()}, data=data)
+
+
+class _Converter(CompositePayloadConverter):
+    def __init__(self) -> None:
+        super().__init__(BinaryNullPayloadConverter(), _Messages())
+
+
+class PayloadStore(StorageDriver):
+    """Files named by their content, in one folder for each root execution and its synchronous children."""
+
+    def __init__(self, url: str) -> None:
+        self._files, self._root = fsspec.url_to_fs(url)
+
+    def name(self) -> str:
+        return "headrace"
+
+    async def store(self, context: StorageDriverStoreContext, payloads: Sequence[Payload]) -> list[StorageDriverClaim]:
+        owner = quote((context.target and context.target.id) or "unowned", safe="").partition(".")[0]
+        keys = [await asyncio.to_thread(self._write, owner, payload) for payload in payloads]
+        return [StorageDriverClaim({"key": key}) for key in keys]
+
+    async def retrieve(
+        self, context: StorageDriverRetrieveContext, claims: Sequence[StorageDriverClaim]
+    ) -> list[Payload]:
+        return [await asyncio.to_thread(self._read, claim.claim_data["key"]) for claim in claims]
+
+    def _write(self, owner: str, payload: Payload) -> str:
+        data = payload.SerializeToString(deterministic=True)
+        key = f"{owner}/{hashlib.sha256(data).hexdigest()}"
+        if not self._files.exists(path := f"{self._root}/{key}"):
+            # Under another name first, so that a crash leaves no half file under the real one.
+            self._files.makedirs(f"{self._root}/{owner}", exist_ok=True)
+            self._files.pipe_file(partial := f"{path}.{uuid.uuid4().hex}", data)
+            self._files.mv(partial, path)
+        return key
+
+    def _read(self, key: str) -> Payload:
+        return Payload.FromString(self._files.cat_file(f"{self._root}/{key}"))
+
+    async def sweep(self, retention: float, is_retained: Callable[[str], Awaitable[bool]]) -> int:
+        """Remove the folders of executions that Temporal has forgotten. Returns how many."""
+        removed = 0
+        for folder in await asyncio.to_thread(self._untouched_since, time.time() - retention):
+            if not await is_retained(unquote(folder.rpartition("/")[2])):
+                await asyncio.to_thread(self._files.rm, folder, recursive=True)
+                removed += 1
+        return removed
+
+    def _untouched_since(self, moment: float) -> list[str]:
+        folders = self._files.ls(self._root, detail=False) if self._files.exists(self._root) else []
+        return [
+            folder
+            for folder in folders
+            if all(self._files.modified(path).timestamp() < moment for path in self._files.ls(folder, detail=False))
+        ]
+
+
+def data_converter(store: PayloadStore) -> DataConverter:
+    storage = ExternalStorage(drivers=[store], payload_size_threshold=_LARGEST_INLINE)
+    return DataConverter(payload_converter_class=_Converter, external_storage=storage)

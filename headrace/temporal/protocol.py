@@ -1,0 +1,92 @@
+"""Names and messages that travel through Temporal. Running workflows depend on every one of them."""
+
+from datetime import timedelta
+
+from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+from temporalio.exceptions import ApplicationError
+
+from headrace.engine.records import Decision, Record, Start, State, Suspension
+from headrace.plan import Message
+
+# An integration's name cannot hold a colon, so these never hide one.
+LOOP_WORKFLOW = "headrace:loop"
+TICK_WORKFLOW = "headrace:tick"
+BATCH_ACTIVITY = "headrace:batch"
+DETACHED_CALL_ACTIVITY = "headrace:call"
+NOTIFY_ACTIVITY = "headrace:notify"
+FIRE_ACTIVITY = "headrace:fire"
+
+RESOLVE_SIGNAL = "resolve_suspension"
+RESOLVE_UPDATE = "resolve"
+ANSWER_UPDATE = "answer"
+RECORD_QUERY = "record"
+RECORD_MEMO = "record"
+
+# The types of our ApplicationErrors. The first two carry a Record, the third Outcomes.
+EXECUTION_FAILED = "ExecutionFailed"
+RESTARTED = "Restarted"
+TASK_FAILED = "TaskFailed"
+ATTEMPT_FAILED = "AttemptFailed"
+ALREADY_DECIDED = "AlreadyDecided"
+NO_SUCH_SUSPENSION = "NoSuchSuspension"
+
+INTEGRATION = SearchAttributeKey.for_keyword("Integration")
+TRIGGER = SearchAttributeKey.for_keyword("IntegrationTrigger")
+STATE = SearchAttributeKey.for_keyword("IntegrationState")
+AWAITS_DECISION = SearchAttributeKey.for_bool("AwaitsDecision")
+SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION)
+SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced.
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=10)
+HEARTBEAT_INTERVAL = timedelta(seconds=2)
+# Attempts that a task may lose to dead workers, over those that its failure policy gives it.
+SPARE_ATTEMPTS = 5
+
+# What a suspension shows when its run was stopped before anyone decided.
+WITHDRAWN = Decision(state="REJECTED", result="Cancelled")
+
+
+class Resolution(Message):
+    """A decision on one suspension, named by its id or else by its task. With neither, the only one pending."""
+
+    decision: Decision
+    suspension_id: str = ""
+    task: str = ""
+
+    def names(self, suspension: Suspension) -> bool:
+        return self.suspension_id in ("", suspension.id) and self.task in ("", suspension.task)
+
+
+class Notice(Message):
+    integration: str
+    execution_id: str
+    suspension: Suspension
+    reminder: int = 0
+
+
+class Tick(Message):
+    """A schedule trigger's time has come."""
+
+    integration: str
+    trigger_id: str
+    request_id: str = ""
+
+
+def search_attributes(start: Start) -> TypedSearchAttributes:
+    state = State.PENDING if start.start_at else State.PROCESSING
+    values = {INTEGRATION: start.flow.integration, TRIGGER: start.flow.trigger.id[:255], STATE: state.value}
+    return TypedSearchAttributes([SearchAttributePair(key, value) for key, value in values.items()])
+
+
+def restart_policy(start: Start) -> RetryPolicy | None:
+    """The run waits out the back-off itself, where it can be read and cancelled, so the policy adds none."""
+    if not start.flow.restarts:
+        return None
+    return RetryPolicy(timedelta(milliseconds=1), backoff_coefficient=1, maximum_attempts=start.flow.restarts + 1)
+
+
+def record_in(failure: BaseException | None) -> Record | None:
+    """The record that a failed workflow run left in its failure."""
+    if isinstance(failure, ApplicationError) and failure.type in (EXECUTION_FAILED, RESTARTED):
+        return Record.model_validate(failure.details[0])
+    return None

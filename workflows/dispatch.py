@@ -1,0 +1,99 @@
+"""Turns an assignment into an activity, and a failure policy into its RetryPolicy."""
+
+import asyncio
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+from headrace import limits
+from headrace.document.enums import RetryStrategy
+from headrace.engine.outcome import Assignment, Outcome, Outcomes
+from headrace.engine.records import CANCELLED, Failure
+from headrace.engine.run import is_local
+from headrace.errors import TaskError, shorten
+from headrace.plan import RETRYING, Node
+from headrace.references import EXECUTION_MODE
+from headrace.temporal import protocol
+from workflows.stopping import Stop, result_of
+
+# Activities enforce their own time-outs, and heartbeats notice a dead worker. Temporal only insists on some bound.
+NO_TIME_LIMIT = limits.WAIT
+UNTIL_IT_WORKS = RetryPolicy(maximum_interval=timedelta(seconds=30))
+# Local activities' results all travel in one workflow task, which Temporal limits to 4 MB.
+_LOCAL_IN_A_ROW = 50
+
+
+def retry_policy(node: Node, mode: str) -> RetryPolicy:
+    """The activity steers this policy at each failure, for jitter, linear growth and conditions."""
+    policies = [policy for policy in node.policies if policy.mode in (None, mode)]
+    retries = max((policy.max_retries for policy in policies if policy.strategy in RETRYING), default=0)
+    interval, coefficient = 1.0, 1.0
+    if retries and len(policies) == 1 and not policies[0].condition:
+        interval = max(policies[0].interval, 0.001)
+        coefficient = 2.0 if policies[0].strategy is RetryStrategy.EXPONENTIAL_BACKOFF else 1.0
+    return RetryPolicy(
+        initial_interval=timedelta(seconds=interval),
+        backoff_coefficient=coefficient,
+        maximum_interval=max(timedelta(seconds=interval), limits.WAIT),
+        maximum_attempts=retries + 1 + protocol.SPARE_ATTEMPTS,
+    )
+
+
+class Dispatcher:
+    """Starts the activities of one workflow."""
+
+    def __init__(self) -> None:
+        self.slots = asyncio.Semaphore(limits.TASKS_AT_ONCE)
+        # Local activities that overlap can be replayed out of order.
+        self._one_local = asyncio.Lock()
+        self._local_count = 0
+
+    def runs_locally(self, node: Node) -> bool:
+        self._local_count += is_local(node)
+        return is_local(node) and self._local_count % _LOCAL_IN_A_ROW != 0
+
+    async def perform(self, assignment: Assignment, local: bool, stop: Stop) -> list[Outcome]:
+        try:
+            result = await (self._locally(assignment) if local else self._on_the_server(assignment, stop))
+            return result.tasks if result else [Outcome(error=CANCELLED)]
+        except ActivityError as error:
+            if isinstance(error.cause, ApplicationError) and error.cause.type == protocol.TASK_FAILED:
+                return Outcomes.model_validate(error.cause.details[0]).tasks
+            lost = TaskError(f"its worker was lost or broke down too many times ({error.cause})")
+            return [Outcome(error=CANCELLED if stop() else Failure.of(assignment.tasks[0], lost))]
+
+    async def _locally(self, assignment: Assignment) -> Outcomes:
+        # The web UI shows only the type of a local activity.
+        name = shorten(" → ".join(node.label for node in assignment.tasks), 200).replace("headrace:", "headrace ")
+        async with self._one_local:
+            result: Outcomes = await workflow.execute_local_activity(
+                name,
+                assignment,
+                result_type=Outcomes,
+                start_to_close_timeout=2 * limits.DATA_TASK_TIME,
+                # It raises only when something that it stands on is away, such as the store.
+                retry_policy=UNTIL_IT_WORKS,
+                local_retry_threshold=timedelta(seconds=2),
+            )
+        return result
+
+    async def _on_the_server(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
+        node, cancel = assignment.tasks[0], workflow.ActivityCancellationType
+        async with self.slots:
+            if stop():
+                return None
+            handle = workflow.start_activity(
+                node.title,
+                assignment,
+                result_type=Outcomes,
+                activity_id=assignment.key,
+                summary=node.label,
+                start_to_close_timeout=NO_TIME_LIMIT,
+                heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+                retry_policy=retry_policy(node, assignment.variables[EXECUTION_MODE]),
+                # An effect that can be undone must not complete unseen.
+                cancellation_type=cancel.WAIT_CANCELLATION_COMPLETED if node.compensation else cancel.TRY_CANCEL,
+            )
+            return await result_of(handle, stop)

@@ -1,0 +1,133 @@
+"""Drives one Run inside a workflow: performs what is ready, and waits for what a task asks."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
+
+from temporalio import workflow
+
+from headrace.engine.loop import Loop
+from headrace.engine.outcome import Calls, Outcome
+from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, TaskState, Tries
+from headrace.engine.retry import add_attempt, retry_delay
+from headrace.engine.run import Run, Step
+from headrace.plan import Mode
+from headrace.references import EXECUTION_MODE
+from workflows.dispatch import Dispatcher
+from workflows.passes import Passes
+from workflows.stopping import Stop, sleep
+from workflows.suspensions import wait_for_decision
+
+_SHORTEST_PAUSE = timedelta(seconds=60)
+
+
+class Driver:
+    def __init__(self, run: Run, dispatcher: Dispatcher, on_change: Callable[[], None] = lambda: None) -> None:
+        """`on_change` is called whenever the run may be in another state."""
+        self.run = run
+        self.at_first_pause: Record | None = None
+        self.has_waited = False
+        self._dispatcher = dispatcher
+        self._on_change = on_change
+
+    async def drive(self, reason_to_cancel: Callable[[], Failure | None]) -> None:
+        """Return when the run has ended. One that is cancelled still compensates."""
+        tasks: list[asyncio.Task[None]] = []
+
+        def needs_attention() -> bool:
+            return any(task.done() for task in tasks) or bool(not self.run.cancelled and reason_to_cancel())
+
+        while True:
+            if reason := reason_to_cancel():
+                self.run.cancel(reason)
+            tasks += [asyncio.create_task(self._perform(step)) for step in self.run.start_ready()]
+            if self.run.ended:
+                return
+            self._on_change()
+            await workflow.wait_condition(needs_attention)
+            for task in [task for task in tasks if task.done()]:
+                tasks.remove(task)
+                task.result()
+
+    async def _perform(self, step: Step) -> None:
+        def halted() -> bool:
+            return step.branch.halted
+
+        step, outcome = await self._attempt(step, halted)
+        while outcome.calls:
+            outcome = await self._call(step, outcome.calls, outcome.tries, halted)
+            if delay := self._retry_delay(step, outcome):
+                waited = await self._wait_to_retry(step, outcome, delay, halted)
+                step, outcome = await self._attempt(step, halted) if waited else (step, Outcome(error=CANCELLED))
+        if outcome.error is None:
+            outcome = await self._wait_if_asked(step, outcome, halted)
+        self.run.finish(step, outcome)
+
+    async def _attempt(self, step: Step, stop: Stop) -> tuple[Step, Outcome]:
+        local = self._dispatcher.runs_locally(step.node)
+        self.has_waited = self.has_waited or not local
+        outcomes = await self._dispatcher.perform(self.run.assign(step), local, stop)
+        return self.run.finish_chain(step, outcomes)
+
+    async def _call(self, step: Step, calls: Calls, tries: Tries, stop: Stop) -> Outcome:
+        """Run the sub-integrations that a task asked for. They are the rest of its latest attempt."""
+        loop = Loop(calls=calls, key=f"{step.entry.key}/{tries.count}")
+        outcome = await Passes(self._dispatcher, run_inline, stop).run(loop)
+        attempt = Attempt(start=tries.latest[-1].start, end=workflow.now(), error=outcome.error)
+        outcome.tries = add_attempt(Tries(count=tries.count - 1, latest=tries.latest[:-1]), attempt)
+        return outcome
+
+    def _retry_delay(self, step: Step, outcome: Outcome) -> timedelta | None:
+        if outcome.error is None or step.branch.halted:
+            return None
+        variables = self.run.variables_of(step.branch)
+        seen = {**variables, **outcome.writes, **outcome.error.as_variables(self.run.variables)}
+        return retry_delay(step.node, seen, outcome.tries, workflow.random().random())
+
+    async def _wait_to_retry(self, step: Step, failed: Outcome, delay: timedelta, stop: Stop) -> bool:
+        # A retry starts from the same variables, so what the failed attempt wrote is dropped.
+        self.run.apply(step, failed.model_copy(update={"writes": {}}))
+        step.entry.retry_at = workflow.now() + delay
+        self._enter(step, TaskState.RETRY_ON_HOLD)
+        waited = await sleep(delay, f"Retry {step.node.label}", stop)
+        step.entry.retry_at = None
+        self._enter(step, TaskState.IN_PROCESS)
+        return waited
+
+    async def _wait_if_asked(self, step: Step, outcome: Outcome, stop: Stop) -> Outcome:
+        """Wait for the timer or the decision that a task asks for. Returns what is left to apply."""
+        pause = outcome.pause or step.node.pause_after
+        if pause is None and outcome.sleep is None:
+            return outcome
+        self.run.apply(step, outcome)
+        if step.node.pause_after:
+            self.run.mark_done(step)
+        if stop():
+            return Outcome(error=CANCELLED)
+        self.has_waited = True
+        if pause is None:
+            duration = timedelta(seconds=outcome.sleep or 0)
+            if duration >= _SHORTEST_PAUSE:
+                self._pause(step)
+            return Outcome() if await sleep(duration, step.node.label, stop) else Outcome(error=CANCELLED)
+        suspension = self.run.log.suspend(step.node, pause)
+        self.run.apply(step, Outcome(writes={pause.outputs["suspensionId"]: suspension.id}))
+        self._pause(step)
+        return await wait_for_decision(self.run.start, suspension, step.entry.lines, stop)
+
+    def _pause(self, step: Step) -> None:
+        """From its first pause on a run is asynchronous, and its caller has an answer."""
+        self.run.variables[EXECUTION_MODE] = Mode.ASYNC.value
+        self._enter(step, TaskState.SUSPENDED)
+        self.at_first_pause = self.at_first_pause or self.run.record().model_copy(deep=True)
+
+    def _enter(self, step: Step, state: TaskState) -> None:
+        step.entry.state = state
+        self._on_change()
+
+
+async def run_inline(start: Start, dispatcher: Dispatcher, stop: Stop) -> Record:
+    """Run a private trigger's flow inside the calling workflow."""
+    run = Run(start, workflow.now)
+    await Driver(run, dispatcher).drive(lambda: CANCELLED if stop() else None)
+    return run.record()

@@ -1,0 +1,144 @@
+"""The workflow of one execution. It is dynamic, so that its type is the integration's name."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+
+from headrace.engine.records import Decision, Failure, Record, Start, State
+from headrace.engine.retry import backoff
+from headrace.engine.run import Run
+from headrace.temporal import protocol
+from headrace.values import check_value, to_text
+from workflows.dispatch import Dispatcher
+from workflows.driver import Driver
+from workflows.stopping import cancel_requested, despite_cancellation, sleep
+from workflows.suspensions import decide, find_pending
+
+
+@workflow.defn(dynamic=True)
+class Execution:
+    @workflow.init
+    def __init__(self, args: Sequence[RawValue]) -> None:
+        try:
+            self._start: Start = workflow.payload_converter().from_payload(args[0].payload, Start)
+        except (LookupError, ValueError):
+            raise ApplicationError("fire integrations through Headrace's API", non_retryable=True) from None
+        self._run = Run(self._start, workflow.now, protocol.record_in(workflow.get_last_failure()))
+        self._driver = Driver(self._run, Dispatcher(), self._publish_state)
+        self._pending = self._start.start_at is not None
+        self._overdue = False
+        self._final: Record | None = None
+
+    @workflow.run
+    async def run(self, args: Sequence[RawValue]) -> Record:
+        record = await despite_cancellation(self._attempt())
+        if record.state is State.SUCCEEDED:
+            return record
+        if record.state is State.CANCELLED and cancel_requested():
+            # A cancelled workflow has no result and no details.
+            workflow.upsert_memo({protocol.RECORD_MEMO: record})
+            raise asyncio.CancelledError
+        restarts = record.state is State.RETRY_ON_HOLD
+        raise ApplicationError(
+            record.error.message if record.error else "",
+            record,
+            type=protocol.RESTARTED if restarts else protocol.EXECUTION_FAILED,
+            non_retryable=not restarts,
+        )
+
+    async def _attempt(self) -> Record:
+        run = self._run
+        if self._start.start_at:
+            await sleep(self._start.start_at - workflow.now(), "Scheduled start", cancel_requested)
+            self._pending = False
+        watch = asyncio.create_task(self._watch_deadline(self._start.deadline))
+        await self._driver.drive(self._reason_to_cancel)
+        if run.restart and run.failure:
+            self._driver.has_waited = True
+            self._publish_state()
+            delay = backoff(run.restart, run.log.restarts_by(run.failure.task) + 1, workflow.random().random())
+            await sleep(delay, "Restart", lambda: self._reason_to_cancel() is not None)
+        self._final = self._settle()
+        await watch
+        await workflow.wait_condition(workflow.all_handlers_finished)
+        # A retryable failure would restart the run even after a cancel, so look once more, with no wait to follow.
+        self._final = self._settle()
+        self._publish_state()
+        return self._final
+
+    def _settle(self) -> Record:
+        if self._run.restart and (reason := self._reason_to_cancel()):
+            self._run.cancel(reason)
+        return self._run.record()
+
+    def _reason_to_cancel(self) -> Failure | None:
+        if self._overdue:
+            return Failure(message="the synchronous execution passed its deadline, and was cancelled", code=504)
+        if cancel_requested():
+            reason = workflow.cancellation_reason()
+            return Failure(message=f"the execution was cancelled{f': {reason}' if reason else ''}", code=499)
+        return None
+
+    async def _watch_deadline(self, deadline: datetime | None) -> None:
+        def is_moot() -> bool:
+            return self._final is not None or self._run.is_asynchronous
+
+        if deadline:
+            # A run that only computes is over before a timer would matter, and is cheaper without one.
+            await workflow.wait_condition(lambda: self._driver.has_waited or is_moot())
+            self._overdue = await sleep(deadline - workflow.now(), "Synchronous deadline", is_moot)
+
+    def _publish_state(self) -> None:
+        state = self._run.state
+        superseded = self._final is not None and not state.final
+        undecided = any(item.decision is None for item in self._run.log.suspensions)
+        shown = workflow.info().typed_search_attributes
+        updates: list[Any] = []
+        if shown.get(protocol.STATE) != (value := protocol.SUPERSEDED if superseded else state.value):
+            updates.append(protocol.STATE.value_set(value))
+        if shown.get(protocol.AWAITS_DECISION, False) != undecided:
+            updates.append(protocol.AWAITS_DECISION.value_set(undecided))
+        if updates:
+            workflow.upsert_search_attributes(updates)
+
+    @workflow.query(name=protocol.RECORD_QUERY, description="The execution's state, outputs and log")
+    def record(self) -> Record:
+        record = self._run.record()
+        return record.model_copy(update={"state": State.PENDING}) if self._pending else record
+
+    @workflow.update(name=protocol.ANSWER_UPDATE, description="Waits for the first pause or the end of this attempt")
+    async def answer(self) -> Record | None:
+        """None tells the caller that the run restarts, and that it should ask again."""
+        await workflow.wait_condition(lambda: bool(self._driver.at_first_pause or self._final))
+        final = self._final if self._final and self._final.state.final else None
+        return self._driver.at_first_pause or final
+
+    @workflow.update(name=protocol.RESOLVE_UPDATE, description="Decides a suspension, and fails if it was decided")
+    def resolve(self, resolution: protocol.Resolution) -> None:
+        self._decide(resolution)
+
+    def _decide(self, resolution: protocol.Resolution) -> None:
+        decide(find_pending(self._run.log.suspensions, resolution), resolution.decision)
+
+    @resolve.validator
+    def _check_resolution(self, resolution: protocol.Resolution) -> None:
+        find_pending(self._run.log.suspensions, resolution)
+
+    @workflow.signal(
+        name=protocol.RESOLVE_SIGNAL, description='Takes {"taskId": "3", "state": "LIFTED" | "REJECTED", "result": ""}'
+    )
+    def resolve_suspension(self, *args: Any) -> None:
+        """Takes any arguments, since a typed handler that is given the wrong ones would wedge the workflow."""
+        try:
+            (given,) = args
+            check_value(given, "the signal")
+            result = "" if given.get("result") is None else to_text(given["result"])
+            decision = Decision(state=given["state"], result=result, resolver="Temporal signal")
+            self._decide(protocol.Resolution(decision=decision, task=to_text(given.get("taskId", ""))))
+        except (ApplicationError, AttributeError, LookupError, ValueError) as error:
+            workflow.logger.warning("Ignored the signal %s: %r", protocol.RESOLVE_SIGNAL, error)

@@ -1,0 +1,120 @@
+"""Runs the passes of a Loop, each in its venue."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from temporalio import workflow
+from temporalio.exceptions import ChildWorkflowError
+
+from headrace.engine.loop import Loop, Venue, child_id
+from headrace.engine.outcome import Outcome
+from headrace.engine.records import CANCELLED, Record, Start, State
+from headrace.engine.run import record_of_lost_run
+from headrace.temporal import protocol
+from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS, Dispatcher
+from workflows.stopping import Stop, result_of
+
+T = TypeVar("T")
+
+
+@dataclass
+class Passes:
+    dispatcher: Dispatcher
+    run_inline: Callable[[Start, Dispatcher, Stop], Awaitable[Record]]
+    stop: Stop
+
+    async def run(self, loop: Loop) -> Outcome:
+        """A single call is made from here. A loop gets a workflow of its own, whose history can be renewed."""
+        if not loop.calls.is_loop:
+            return (await self.advance(loop)).outcome()
+        identifier = child_id(workflow.info().workflow_id, loop.key)
+        try:
+            outcome = await self._child(protocol.LOOP_WORKFLOW, loop, Outcome, loop, self.stop, id=identifier)
+        except ChildWorkflowError:  # Someone terminated it.
+            outcome = None
+        return outcome or Outcome(error=CANCELLED)
+
+    async def advance(self, loop: Loop) -> Loop:
+        """Run the next batch of passes to its end."""
+        if loop.venue is Venue.BATCH:
+            loop = await self._activity(protocol.BATCH_ACTIVITY, loop, Loop, loop, self.stop) or loop
+            complete = loop.ended
+        else:
+            complete = await self._run_together(loop, loop.venue) and not loop.calls.is_loop
+        if self.stop() and not complete:
+            loop.cancel()
+        return loop
+
+    async def _run_together(self, loop: Loop, venue: Venue) -> bool:
+        """Whether every pass ran to its own end."""
+        failures: list[Record] = []
+
+        def stop() -> bool:
+            return self.stop() or bool(failures and not loop.calls.ignore_failures)
+
+        async def run_pass(start: Start) -> Record | None:
+            record = await self._pass(start, venue, loop, stop)
+            if record is None or record.state is State.CANCELLED:
+                # Unless we stopped it, someone cancelled it alone, and that is its failure.
+                record = None if stop() else record or record_of_lost_run(start, workflow.now())
+            if record and record.state in (State.FAILED, State.CANCELLED):
+                failures.append(record)
+            return record
+
+        starts = loop.next_passes(venue)
+        records = await asyncio.gather(*map(run_pass, starts))
+        for start, record in zip(starts, records, strict=True):
+            loop.absorb(start, record)
+        return None not in records
+
+    async def _pass(self, start: Start, venue: Venue, loop: Loop, stop: Stop) -> Record | None:
+        if venue is Venue.INLINE:
+            return await self.run_inline(start, self.dispatcher, stop)
+        if venue is Venue.DETACHED:
+            return await self._activity(protocol.DETACHED_CALL_ACTIVITY, start, Record, loop, stop)
+        try:
+            return await self._child(
+                start.flow.integration,
+                start,
+                Record,
+                loop,
+                stop,
+                id=start.execution_id,
+                search_attributes=protocol.search_attributes(start),
+                retry_policy=protocol.restart_policy(start),
+            )
+        except ChildWorkflowError as error:
+            return protocol.record_in(error.cause)
+
+    async def _child(self, name: str, arg: object, result: type[T], loop: Loop, stop: Stop, **options: Any) -> T | None:
+        async with self.dispatcher.slots:
+            if stop():
+                return None
+            handle = await workflow.start_child_workflow(
+                name,
+                arg,
+                result_type=result,
+                static_summary=loop.calls.task.label,
+                # Terminating a parent cancels its children, which then still compensate.
+                parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
+                **options,
+            )
+            return await result_of(handle, stop)
+
+    async def _activity(self, name: str, arg: object, result: type[T], loop: Loop, stop: Stop) -> T | None:
+        async with self.dispatcher.slots:
+            if stop():
+                return None
+            handle = workflow.start_activity(
+                name,
+                arg,
+                result_type=result,
+                summary=loop.calls.task.label,
+                start_to_close_timeout=NO_TIME_LIMIT,
+                heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+                retry_policy=UNTIL_IT_WORKS,
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
+            return await result_of(handle, stop)

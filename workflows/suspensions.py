@@ -1,0 +1,81 @@
+"""Waits for a person or a program to decide, and tells the approvers."""
+
+import asyncio
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+from headrace import limits
+from headrace.engine.outcome import Outcome
+from headrace.engine.records import CANCELLED, Decision, Start, Suspension
+from headrace.errors import shorten
+from headrace.temporal import protocol
+from workflows.stopping import Stop, result_of, sleep
+
+_NOTICE_RETRIES = RetryPolicy(timedelta(seconds=5), maximum_interval=timedelta(minutes=15), maximum_attempts=12)
+
+
+def find_pending(suspensions: list[Suspension], resolution: protocol.Resolution) -> Suspension:
+    """The suspension that a resolution is meant for. The first decision wins, so a later one is an error."""
+    named = list(filter(resolution.names, suspensions))
+    pending = [item for item in named if item.decision is None]
+    if len(pending) == 1:
+        return pending[0]
+    if named and not pending:
+        raise ApplicationError(f"task {named[-1].task} has been decided already", type=protocol.ALREADY_DECIDED)
+    waiting = ", ".join(item.task for item in suspensions if item.decision is None) or "none"
+    fault = "several suspensions match" if pending else "there is no such suspension"
+    raise ApplicationError(f"{fault}; tasks that wait for a decision: {waiting}", type=protocol.NO_SUCH_SUSPENSION)
+
+
+def decide(suspension: Suspension, decision: Decision) -> Decision:
+    if suspension.decision is None:
+        suspension.decision, suspension.resolve_time = decision, workflow.now()
+    return suspension.decision
+
+
+async def wait_for_decision(start: Start, suspension: Suspension, lines: list[str], stop: Stop) -> Outcome:
+    """Wait until the suspension is decided or expires. What becomes of the notices is added to `lines`."""
+
+    def settled() -> bool:
+        return suspension.decision is not None or stop()
+
+    pause = suspension.pause
+    notices = asyncio.create_task(_notify(start, suspension, lines, settled))
+    await sleep(timedelta(seconds=pause.expire_after), f"{suspension.label} expires", settled)
+    expired = Decision(state="LIFTED" if pause.lift_when_expired else "REJECTED", result="Expired")
+    decision = decide(suspension, protocol.WITHDRAWN if stop() else expired)
+    await notices
+    if stop():
+        return Outcome(error=CANCELLED)
+    lifted = decision.state == "LIFTED"
+    result = decision.result or ("Resolved" if lifted else "Rejected")
+    return Outcome(writes={pause.outputs["isApproved"]: lifted, pause.outputs["suspensionResult"]: result})
+
+
+async def _notify(start: Start, suspension: Suspension, lines: list[str], stop: Stop) -> None:
+    pause = suspension.pause
+    for reminder in range(limits.REMINDERS + 1 if pause.recipients else 0):
+        handle = workflow.start_activity(
+            protocol.NOTIFY_ACTIVITY,
+            protocol.Notice(
+                integration=start.flow.integration,
+                execution_id=start.execution_id,
+                suspension=suspension,
+                reminder=reminder,
+            ),
+            result_type=list[str],
+            summary=f"{'Remind' if reminder else 'Ask'} the approvers of {suspension.label}",
+            start_to_close_timeout=timedelta(minutes=5),
+            heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+            retry_policy=_NOTICE_RETRIES,
+        )
+        try:
+            lines += await result_of(handle, stop) or []
+        except ActivityError as error:
+            lines.append(shorten(f"The notice could not be sent: {error.cause}"))
+        due = 0 < pause.remind_after * (reminder + 1) < pause.expire_after
+        if not (due and await sleep(timedelta(seconds=pause.remind_after), f"Remind of {suspension.label}", stop)):
+            return
