@@ -11,7 +11,8 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from activities.scripts import wire
-from activities.scripts.script import Script, ScriptError, ScriptResult
+from activities.scripts.errors import ScriptError
+from activities.scripts.script import Script, ScriptResult
 from headrace import limits
 from headrace.errors import InvalidError
 from headrace.values import check_nesting
@@ -67,10 +68,11 @@ def _listen(requests: SimpleQueue[wire.Message]) -> NoReturn:
 
 def _take_output() -> IO[bytes]:
     """Keep the pipe for replies. What an engine prints must spoil neither them nor the worker's log."""
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    replies = os.fdopen(os.dup(1), "wb")
+    sys.stderr = os.fdopen(os.dup(2), "w")  # The traceback of a bug of ours does belong in that log.
     nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, sys.stdout.fileno())
-    os.dup2(nowhere, sys.stderr.fileno())
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
     return replies
 
 

@@ -28,11 +28,10 @@ class BigIntegers:
     def __init__(self, script: Script) -> None:
         names = variables_read(script.language, script.source)
         texts = [text for name, text in script.variables.items() if names is None or name in names]
-        texts = [text for text in (*texts, json.dumps(script.source)) if _LONG_DIGITS.search(text)]
-        self._texts = texts
+        self._texts = [text for text in (*texts, json.dumps(script.source)) if _LONG_DIGITS.search(text)]
         self._has_computed = False
         self.by_double: dict[float, set[int]] = defaultdict(set)
-        for text in texts:
+        for text in self._texts:
             for integer in map(int, _INTEGER.findall(text)):
                 if abs(integer) >= _FIRST_UNSAFE:
                     self.by_double[float(integer)].add(integer)
@@ -57,11 +56,14 @@ class BigIntegers:
 
         def mend(match: re.Match[str]) -> str:
             digits = match[0]
-            if (double := self._printed.get(digits)) is None:
+            # A dash before the digits may be a sign or a separator.
+            sign, unsigned = ("-", digits[1:]) if digits.startswith("-") else ("", digits)
+            double = self._printed.get(digits) or self._printed.get(unsigned) or self._printed.get(f"-{unsigned}")
+            if double is None:
                 return digits
-            if int(digits) in self.by_double[double] and (has_bigint or digits in self._quoted):
+            if digits in self._quoted or (has_bigint and int(digits) in self.by_double[double]):
                 return digits
-            return str(self._exact(double))
+            return f"{sign}{abs(self._exact(double))}"
 
         return json.loads(_INTEGER.sub(mend, json.dumps(value, ensure_ascii=False)))
 

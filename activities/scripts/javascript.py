@@ -7,8 +7,9 @@ from typing import Any
 
 from py_mini_racer import JSEvalException, MiniRacer, init_mini_racer
 
+from activities.scripts.errors import ScriptError
 from activities.scripts.integers import BigIntegers
-from activities.scripts.script import Script, ScriptError, ScriptResult
+from activities.scripts.script import Script, ScriptResult
 from headrace import limits, references
 
 _EVENT = Path(__file__).with_name("event.js").read_text()

@@ -7,8 +7,9 @@ from functools import partial
 import _gojsonnet
 
 from activities.scripts import functions
+from activities.scripts.errors import ScriptError
 from activities.scripts.integers import BigIntegers
-from activities.scripts.script import Script, ScriptError, ScriptResult
+from activities.scripts.script import Script, ScriptResult
 from headrace.values import quote
 
 _FILE = "template"
@@ -33,24 +34,36 @@ def run(script: Script) -> ScriptResult:
 def _evaluate(script: Script) -> str:
     # Given as code, JSON takes ten times as long to load as through parseJson, and five times the memory.
     keys = {name: f"JSON text {number}" for number, name in enumerate(script.variables)}
+    refused: list[str] = []
     try:
         text: str = _gojsonnet.evaluate_snippet(
             _FILE,
             script.source,
             ext_vars={key: script.variables[name] for name, key in keys.items()},
             ext_codes={name: f"std.parseJson(std.extVar({json.dumps(key)}))" for name, key in keys.items()},
-            import_callback=_import,
+            import_callback=partial(_import, refused),
             native_callbacks={"call": (("name", "arguments"), partial(functions.call, script))},
         )
     except RuntimeError as error:
-        raise _explain(str(error)) from None
+        if not refused:
+            raise _explain(str(error)) from None
+    if refused:
+        raise _refusal(refused[0], script.source)
     return text
 
 
-def _import(_folder: str, name: str) -> tuple[str, bytes]:
+def _import(refused: list[str], _folder: str, name: str) -> tuple[str, bytes]:
+    # Raising is no option: the binding reads past the end of an exception's message.
     if name != "functions":
-        raise RuntimeError(f'cannot import {quote(name)}: a template can import only "functions"')
+        refused.append(name)
+        return name, b"error 'refused'"
     return name, functions.LIBRARY
+
+
+def _refusal(name: str, source: str) -> ScriptError:
+    place = re.search(rf"""\bimport\w*\s*@?["']{re.escape(name)}["']""", source)
+    line = source.count("\n", 0, place.start()) + 1 if place else None
+    return ScriptError(f'cannot import {quote(name)}: a template can import only "functions"', line)
 
 
 def _explain(report: str) -> ScriptError:

@@ -12,7 +12,8 @@ import psutil
 from pydantic_core import to_json
 
 from activities.scripts import wire
-from activities.scripts.script import Language, Script, ScriptError, ScriptResult
+from activities.scripts.errors import ScriptError
+from activities.scripts.script import Language, Script, ScriptResult
 from headrace import limits
 from headrace.errors import TaskError
 
@@ -101,7 +102,7 @@ class ScriptProcess:
 
     async def _watch_memory(self) -> None:
         # Limits set by the operating system count reserved addresses, of which V8 and Go take gigabytes.
-        while self._resident_mb() <= self._memory_mb:  # noqa: ASYNC110
+        while self._resident_mb() <= self._memory_mb:
             await asyncio.sleep(_WATCH_SECONDS)
         self._out_of_memory = True
         self.kill()
