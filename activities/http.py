@@ -3,20 +3,18 @@
 import asyncio
 import re
 import socket
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from http.client import responses
 
 import aiohttp
 from yarl import URL
 
 from activities.guard import AddressGuard
+from activities.http_messages import Pairs, Reply, Request
 from headrace import limits
 from headrace.errors import InvalidError, TaskError, shorten
 from headrace.settings import Settings
 from headrace.values import quote
-
-Pairs = list[tuple[str, str]]
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10
@@ -24,34 +22,6 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("content-length", "transfer-encoding")
 # What follows a redirect to another origin. Any other header could be a credential.
 _HARMLESS = ("accept", "accept-language", "content-type", "idempotency-key", "user-agent")
-
-
-@dataclass(frozen=True)
-class Request:
-    method: str
-    url: str
-    query: Pairs = field(default_factory=list)
-    headers: Pairs = field(default_factory=list)
-    body: bytes | None = None
-    timeout: float = 0  # Zero for the default.
-    follow_redirects: bool = True
-    verify: bool = True
-
-
-@dataclass(frozen=True)
-class Reply:
-    request: str  # Method and address, without the query and anything else that could be a secret.
-    status: int
-    headers: dict[str, str]
-    text: str
-
-    @property
-    def status_line(self) -> str:
-        return f"{self.status} {responses.get(self.status, '')}".strip()
-
-    def raise_for_status(self) -> None:
-        if self.status >= 400:
-            raise TaskError(f"{self.request} answered {self.status_line}: {self.text[:1000]}".rstrip(": "), self.status)
 
 
 class _DeniedError(PermissionError):

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from email.message import EmailMessage
 from email.policy import default
 from email.utils import format_datetime, getaddresses
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-import aiosmtplib
-
 from headrace.errors import InvalidError, TaskError
-from headrace.settings import Settings
 from headrace.values import quote
+
+if TYPE_CHECKING:
+    from headrace.settings import Settings
 
 logger = logging.getLogger("headrace.mail")
 
@@ -47,7 +48,7 @@ def parse_addresses(texts: list[str]) -> list[str]:
 
 
 class Mailer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: "Settings") -> None:
         self._settings = settings
 
     async def send(self, mail: Mail) -> str:
@@ -78,6 +79,8 @@ class Mailer:
         return line
 
     async def _transmit(self, message: EmailMessage, recipients: list[str], url: str) -> str:
+        import aiosmtplib  # Late, since `headrace check` loads this module.
+
         server = urlsplit(url)
         try:
             refused, _ = await aiosmtplib.send(

@@ -1,5 +1,6 @@
 """Puts the parts together: data folder, Temporal, store, worker and API."""
 
+import asyncio
 import logging
 import secrets
 import socket
@@ -153,6 +154,8 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             # The sandbox costs milliseconds a run. Import rules and tests that replay every step stand in for it.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_cached_workflows=settings.workflow_cache,
+            # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
+            max_concurrent_workflow_tasks=min(max(settings.workflow_cache, 1), 100),
             # Most activities only wait, some of them for a sub-integration that needs activities of its own.
             max_concurrent_activities=5_000,
             # How long a run waits for a worker that has died before another may take it.
@@ -172,4 +175,4 @@ def configure_logging(level: int) -> None:
 
 def _is_no_task_failure(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
-    return not isinstance(error, ApplicationError)
+    return not isinstance(error, ApplicationError | asyncio.CancelledError)

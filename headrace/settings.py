@@ -64,7 +64,7 @@ class Settings(BaseSettings):
     temporal_namespace: str = "default"
     temporal_ui: WebAddress | None = None
     task_queue: str = "headrace"
-    workflow_cache: Annotated[int, Field(ge=0)] = 1000
+    workflow_cache: Annotated[int, Field(ge=0), AfterValidator(lambda size: 2 if size == 1 else size)] = 1000
     retention: Annotated[Seconds, Field(ge=3600)] = 32 * 86400
     payload_url: str | None = None
 

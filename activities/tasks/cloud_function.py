@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from activities.http import Request
+from activities.http_messages import Request
 from activities.parameters import AuthenticatedTask
 from activities.services import Services
 from activities.task import Context

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pydantic import BeforeValidator, Field
 from pydantic_core import from_json
 
-from activities.http import Request
+from activities.http_messages import Request
 from activities.parameters import AuthenticatedTask, Map, Text, upper
 from activities.services import Services
 from activities.task import Context

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from activities.scripts import Script, unknown_functions, variables_read
+from activities.scripts import Script, ScriptError, unknown_functions, variables_read
 from activities.services import Services
 from activities.task import Context, EffectTask
 from headrace.errors import HeadraceError
@@ -24,7 +24,11 @@ class _ScriptTask(EffectTask):
     async def run(self, context: Context, services: Services) -> None:
         origin = context.assignment.origin
         script = Script(self.language, self.source, context.variables, origin.version_id, origin.version_number)
-        result = await services.scripts.run(script)
+        try:
+            result = await services.scripts.run(script)
+        except ScriptError as error:
+            context.log(*error.log)
+            raise
         context.log(*result.log)
         try:
             for name, value in result.writes.items():

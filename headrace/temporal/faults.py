@@ -1,5 +1,6 @@
 """Translates Temporal's errors into ours."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,5 +20,7 @@ def translated(subject: str) -> Iterator[None]:
         if error.status == RPCStatusCode.INVALID_ARGUMENT:
             raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
         raise UnavailableError(f"Temporal is not available, or no worker answers: {error.message}") from None
-    except RPCTimeoutOrCancelledError:
+    except RPCTimeoutOrCancelledError as error:
+        if isinstance(error.__cause__, asyncio.CancelledError):
+            raise error.__cause__ from None  # The SDK wraps even our own cancellation.
         raise UnavailableError("Temporal is not available, or no worker answers") from None

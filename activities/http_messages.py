@@ -1,0 +1,36 @@
+"""An outgoing request and its reply. They stand apart from the client, which is slow to import."""
+
+from dataclasses import dataclass, field
+from http.client import responses
+
+from headrace.errors import TaskError
+
+Pairs = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    query: Pairs = field(default_factory=list)
+    headers: Pairs = field(default_factory=list)
+    body: bytes | None = None
+    timeout: float = 0  # Zero for the default.
+    follow_redirects: bool = True
+    verify: bool = True
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: str  # Method and address, without the query and anything else that could be a secret.
+    status: int
+    headers: dict[str, str]
+    text: str
+
+    @property
+    def status_line(self) -> str:
+        return f"{self.status} {responses.get(self.status, '')}".strip()
+
+    def raise_for_status(self) -> None:
+        if self.status >= 400:
+            raise TaskError(f"{self.request} answered {self.status_line}: {self.text[:1000]}".rstrip(": "), self.status)

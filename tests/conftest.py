@@ -1,0 +1,40 @@
+from contextlib import closing
+
+import pytest
+
+from tests.support.server import Server
+from tests.support.stubs import MailServer, Service
+
+
+@pytest.fixture
+def service():
+    with Service() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def mail():
+    with closing(MailServer()) as started:
+        yield started
+
+
+def _serve(folder, mail, **settings):
+    with Server(folder, smtp_url=mail.url, **settings) as started:
+        yield started
+    assert "Traceback" not in started.log, started.log[-8000:]
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, mail):
+    yield from _serve(tmp_path_factory.mktemp("server"), mail)
+
+
+@pytest.fixture(scope="session")
+def replaying_server(tmp_path_factory, mail):
+    """With no workflow cache, Temporal replays a run's whole history for each of its steps."""
+    yield from _serve(tmp_path_factory.mktemp("replaying"), mail, workflow_cache=0)
+
+
+@pytest.fixture(params=["server", "replaying_server"])
+def engine(request):
+    return request.getfixturevalue(request.param)
