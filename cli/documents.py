@@ -1,8 +1,10 @@
 """Finds, reads and compiles the documents named on the command line."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,6 +14,9 @@ from headrace.compiler.needs import unmet_needs
 from headrace.document.source import Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.values import quote
+
+if TYPE_CHECKING:
+    from headrace.publishing import Publisher
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
@@ -104,6 +109,14 @@ def load_for_publishing(files: list[File], config: list[str]) -> Batch:
         if not first.setdefault(name, item.path).samefile(item.path):
             raise InvalidError(f"{first[name]} and {item.path} are both named {name}; rename one with NAME=PATH")
     return batch
+
+
+async def publish(publisher: "Publisher", batch: Batch) -> None:
+    for item in batch.loaded:
+        await publisher.apply(item.source, item.compiled)
+    for item in batch.loaded:
+        report(item.path, await publisher.warnings(item.compiled))
+        logging.getLogger("headrace").info("Published %s from %s", item.compiled.plan.integration, item.path)
 
 
 def check_files(arguments: list[str], config: list[str]) -> bool:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import psutil
 
+from cli.temporal_binary import find_temporal
 from headrace.errors import HeadraceError
+from headrace.settings import Settings
 
 logger = logging.getLogger("headrace.temporal")
 
@@ -137,3 +139,15 @@ class EmbeddedTemporal:
                     process.kill()
                 await process.wait()
             self._process = None
+
+
+@asynccontextmanager
+async def temporal_server(settings: Settings, durable: bool) -> AsyncIterator[bool]:
+    """Start Temporal and put its address into the settings, unless they name one. Yields whether it did."""
+    if settings.temporal_address:
+        yield False
+        return
+    server = EmbeddedTemporal(await find_temporal(settings), settings.data_dir, settings.temporal_namespace, durable)
+    async with server.running():
+        settings.temporal_address, settings.temporal_ui = server.address, server.ui
+        yield True

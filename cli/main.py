@@ -1,6 +1,8 @@
 """The commands and their flags. Each imports what it needs when it runs, so that `check` and `--help` stay quick."""
 
 import asyncio
+import atexit
+import gc
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +43,9 @@ def main(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Run Google Cloud Application Integration flows as durable Temporal workflows."""
+    # The libraries that we load make many long-lived objects, which the collector would otherwise visit over and over.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from cli.documents import Batch, File, find_files, load_for_publishing, report
+from cli.documents import File, find_files, load_for_publishing, publish
+from cli.embedded import temporal_server
 from cli.http_server import serving
 from cli.signals import until_signalled
 from cli.wiring import Parts, configure_logging, listen, open_parts, own_folder, working
 from headrace.errors import HeadraceError
 from headrace.settings import Settings
+from headrace.temporal.namespace import set_retention
 
 logger = logging.getLogger("headrace")
 
@@ -21,8 +23,10 @@ async def serve_until_stopped(settings: Settings, paths: list[str], config: list
     seen = _stamps(paths)
     batch = load_for_publishing(list(seen), config)
     with until_signalled(), own_folder(settings.data_dir), listen(settings) as listener:
-        async with open_parts(settings) as parts, working(parts):
-            await publish(parts, batch)
+        async with temporal_server(settings, durable=True) as embedded, open_parts(settings) as parts, working(parts):
+            if embedded:
+                await set_retention(parts.client, settings.retention)
+            await publish(parts.publisher, batch)
             await parts.publisher.mend_schedules()
             async with serving(parts, listener), asyncio.TaskGroup() as chores:
                 logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
@@ -33,14 +37,6 @@ async def serve_until_stopped(settings: Settings, paths: list[str], config: list
                 chores.create_task(_keep_house(parts))
                 if watch:
                     chores.create_task(_watch(parts, paths, config, seen))
-
-
-async def publish(parts: Parts, batch: Batch) -> None:
-    for item in batch.loaded:
-        await parts.publisher.apply(item.source, item.compiled)
-    for item in batch.loaded:
-        report(item.path, await parts.publisher.warnings(item.compiled))
-        logger.info("Published %s from %s", item.compiled.plan.integration, item.path)
 
 
 def _stamps(paths: list[str]) -> dict[File, int]:
@@ -57,7 +53,7 @@ async def _watch(parts: Parts, paths: list[str], config: list[str], seen: dict[F
         before, seen = seen, await asyncio.to_thread(_stamps, paths)
         for file in (file for file, stamp in seen.items() if stamp and stamp != before.get(file)):
             try:
-                await publish(parts, await asyncio.to_thread(load_for_publishing, [file], config))
+                await publish(parts.publisher, await asyncio.to_thread(load_for_publishing, [file], config))
             except HeadraceError as error:
                 logger.error("%s: %s", file.path, error)
 

@@ -22,8 +22,7 @@ from activities.scripts import ScriptPool
 from activities.services import Services
 from activities.tasks import KINDS
 from activities.worker import Activities
-from cli.embedded import HOST, EmbeddedTemporal
-from cli.temporal_binary import find_temporal
+from cli.embedded import HOST
 from headrace.errors import HeadraceError, UnavailableError
 from headrace.links import Links
 from headrace.publishing import Publisher
@@ -97,23 +96,14 @@ def _secret_key(settings: Settings) -> SecretStr:
 
 
 @asynccontextmanager
-async def open_parts(settings: Settings, durable: bool = True) -> AsyncIterator[Parts]:
-    """Start Temporal, unless the settings name one, and connect to it and to the store."""
+async def open_parts(settings: Settings, schedules: bool = True) -> AsyncIterator[Parts]:
+    """Connect to Temporal and to the store."""
     async with AsyncExitStack() as stack:
         database = stack.enter_context(closing(Database(settings.data_dir / "headrace.db")))
         await database.migrate()
-        embedded = settings.temporal_address is None
-        if embedded:
-            server = EmbeddedTemporal(
-                await find_temporal(settings), settings.data_dir, settings.temporal_namespace, durable
-            )
-            await stack.enter_async_context(server.running())
-            settings.temporal_address, settings.temporal_ui = server.address, server.ui
         payloads = PayloadStore(settings.payload_url or str(settings.data_dir.absolute() / "payloads"))
         client = await _connect(settings, payloads)
         await namespace.add_search_attributes(client)
-        if embedded:
-            await namespace.set_retention(client, settings.retention)
         versions = Versions(database)
         yield Parts(
             settings=settings,
@@ -121,7 +111,7 @@ async def open_parts(settings: Settings, durable: bool = True) -> AsyncIterator[
             database=database,
             payloads=payloads,
             versions=versions,
-            publisher=Publisher(versions, KINDS, Schedules(client, settings) if durable else None),
+            publisher=Publisher(versions, KINDS, Schedules(client, settings) if schedules else None),
             executions=Executions(client, settings),
             links=Links(settings.public_url or settings.own_url, _secret_key(settings).get_secret_value()),
         )

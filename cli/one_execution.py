@@ -1,0 +1,48 @@
+"""The worker of `headrace run`, which follows one execution to its end."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+
+from cli.documents import Batch, publish
+from cli.progress import Progress
+from cli.wiring import Parts, configure_logging, listen, open_parts, working
+from headrace.engine.records import Record
+from headrace.plan import Mode, Trigger
+from headrace.settings import Settings
+from headrace.values import Variables
+
+
+async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Variables, mode: Mode) -> Record:
+    """Publish the batch, and run its first integration."""
+    configure_logging(logging.WARNING)
+    with listen(settings) as listener:
+        async with open_parts(settings, schedules=False) as parts, working(parts), AsyncExitStack() as stack:
+            await publish(parts.publisher, batch)
+            if any(flow.can_pause for item in batch.loaded for flow in item.compiled.plan.flows.values()):
+                from cli.http_server import serving  # Only decisions need the API, and it takes a while to load.
+
+                await stack.enter_async_context(serving(parts, listener))
+            start = parts.executions.prepare(await parts.versions.published(batch.names[0]), trigger, inputs, mode)
+            await parts.executions.start(start)
+            return await _follow(parts, start.execution_id)
+
+
+async def _follow(parts: Parts, execution_id: str) -> Record:
+    """Show an execution's progress until it ends, and then that of those which it started and did not wait for."""
+    progress = Progress(parts.links)
+    result = asyncio.create_task(parts.executions.result(execution_id))
+    try:
+        while not (await asyncio.wait([result], timeout=0.4))[0]:
+            progress.show(await parts.executions.get(execution_id))
+    finally:
+        result.cancel()
+    progress.show(record := result.result())
+    await _follow_children(parts, record)
+    return record
+
+
+async def _follow_children(parts: Parts, record: Record) -> None:
+    for child in record.sub_executions:
+        found = await parts.executions.get(child.id)
+        await (_follow_children(parts, found) if found.state.final and child.awaited else _follow(parts, child.id))
