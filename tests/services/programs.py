@@ -1,0 +1,75 @@
+"""Installs servers from conda-forge into a cache, and runs them on loopback."""
+
+import asyncio
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import rattler
+from filelock import FileLock
+from platformdirs import site_cache_path, user_cache_path
+
+from tests.support.waiting import eventually
+
+# Databases refuse to run as root. They then run as nobody, who cannot read root's home.
+_IS_ROOT = os.geteuid() == 0
+_CACHE = site_cache_path("headrace") if _IS_ROOT else user_cache_path("headrace")
+UNPRIVILEGED = (
+    {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "extra_groups": [], "cwd": "/"} if _IS_ROOT else {}
+)
+
+
+@contextmanager
+def scratch_folder():
+    """A folder in which a process started with UNPRIVILEGED may write."""
+    with tempfile.TemporaryDirectory(prefix="headrace-service-") as folder:
+        if _IS_ROOT:
+            shutil.chown(folder, "nobody")
+        yield Path(folder)
+
+
+def installed(name, *packages):
+    """The `bin` folder of an environment that holds the packages."""
+    prefix = _CACHE / "test-services" / name
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+
+    async def install():
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as downloads:
+            await rattler.install(records, prefix, cache_dir=Path(downloads), show_progress=False)
+
+    with FileLock(f"{prefix}.lock"):
+        done = prefix / "installed"
+        if not done.exists() or done.read_text() != " ".join(packages):
+            asyncio.run(install())
+            done.write_text(" ".join(packages))
+    return prefix / "bin"
+
+
+@contextmanager
+def running(command, port, log, stop=signal.SIGTERM, **options):
+    """Run a server, from when it listens on its port until the block ends."""
+
+    def listens():
+        assert process.poll() is None, log.read_text()[-3000:]
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+            return True
+
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        eventually(listens, 180)
+        yield process
+    finally:
+        process.send_signal(stop)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(20)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
