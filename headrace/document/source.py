@@ -20,6 +20,8 @@ from headrace.values import check_value, parse_json, quote, to_text
 Format = Literal["JSON", "YAML"]
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+# Text copied from a web page has no-break spaces there, which YAML would take for part of a key.
+_INDENT_AND_KEY = re.compile(r"^[ \xa0-]*(\w+:\xa0)?", re.MULTILINE)
 _TOO_LARGE = f"the document is above the limit of {limits.DOCUMENT_BYTES // limits.MB} MB"
 _TOO_DEEP = f"the document is nested deeper than the limit of {limits.NESTING} levels"
 
@@ -78,6 +80,8 @@ def _refusal(message: str) -> DocumentError:
 
 
 def _parse(text: str, expected: Format) -> tuple[Format, Any]:
+    if text.lstrip().startswith("```"):  # Pasted from a chat. The fence's lines stay, for the line numbers in errors.
+        text = re.sub(r"\A(\s*)```.*|```\s*\Z", lambda match: match[1] or "", text)
     if text.lstrip().startswith(("{", "[", "/")):
         try:
             return "JSON", from_json(text, allow_inf_nan=False)
@@ -104,7 +108,7 @@ def _parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        loaded = yaml.load(text)
+        loaded = yaml.load(_INDENT_AND_KEY.sub(lambda match: match[0].replace("\xa0", " "), text))
     except RecursionError:
         raise InvalidError(_TOO_DEEP) from None
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:

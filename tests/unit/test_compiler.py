@@ -76,8 +76,10 @@ def problems(data):
         ("a.yml", BY_HAND.replace("\n", "\r\n").encode("utf-8-sig")),
         ("a.yaml", BY_HAND.replace("1m30s", "1970-01-01T00:01:30Z").encode()),
         ("a.yaml", TEXT.encode()),
+        ("a.json", f"```json\n{TEXT}\n```\n".encode()),
+        ("a.yaml", BY_HAND.replace("    task_id: ", "\xa0\xa0\xa0\xa0task_id:\xa0").encode()),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_every_way_to_write_a_document_gives_the_same_plan(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

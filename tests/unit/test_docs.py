@@ -1,0 +1,42 @@
+"""Keeps the manual in step with the product."""
+
+import re
+
+import pytest
+
+from activities.tasks import KINDS
+from headrace.compiler import compile_document
+from headrace.document.source import read_text
+from headrace.settings import Settings
+from tests.support.server import ROOT
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_each_kind_has_a_page_that_names_its_parameters_and_outputs(name):
+    (page,) = re.findall(rf"`{name}`.*\((.+)\)", (DOCS / "tasks" / "README.md").read_text())
+    text, kind = (DOCS / "tasks" / page).read_text(), KINDS[name]
+    assert [key for key in (*map(kind.key, kind.model_fields), *kind.outputs) if key not in text] == []
+
+
+def test_the_settings_page_has_every_setting_and_no_other():
+    documented = set(re.findall(r"`HEADRACE_(\w+)`", (DOCS / "settings.md").read_text()))
+    assert documented == {name.upper() for name in Settings.model_fields}
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_examples_of_documents_and_tasks_compile():
+    blocks = [block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)]
+    examples = [
+        read_text(block, "YAML").data for block in blocks if re.search(r"^(taskId|triggerConfigs):", block, re.M)
+    ]
+    assert len(examples) > 10
+    for data in examples:
+        whole = {"triggerConfigs": [{}], "taskConfigs": [data]} if "taskId" in data else data
+        assert compile_document("example", whole, KINDS).plan.tasks
