@@ -1,6 +1,7 @@
 """One attempt at a task: its parameters, the checks before and after, and how it ended."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from activities.services import Services
 from activities.task import Context, DataTask, EffectTask
+from headrace import metrics
 from headrace.compiler.findings import explain, field_path
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import Attempt, Failure, Tries
@@ -24,6 +26,9 @@ from headrace.schemas import build_validator, validate
 from headrace.values import Variables
 
 logger = logging.getLogger("headrace.tasks")
+
+# A chain that takes longer hands the rest back, so that the workflow can notice a cancel or its deadline.
+_CHAIN_SECONDS = 0.5
 
 
 class Tasks:
@@ -38,6 +43,7 @@ class Tasks:
     def compute(self, assignment: Assignment) -> list[Outcome]:
         """Run a chain of data tasks, up to the first that fails."""
         outcomes: list[Outcome] = []
+        until = time.monotonic() + _CHAIN_SECONDS
         for node in assignment.tasks:
             context = Context(assignment, self.plan, node)
             with self._attempt(context, Tries() if outcomes else assignment.tries):
@@ -46,7 +52,7 @@ class Tasks:
                 task.compute(context)
                 self._check_outputs(context)
             outcomes.append(context.outcome)
-            if context.outcome.error:
+            if context.outcome.error or time.monotonic() > until:
                 break
         return outcomes
 
@@ -71,6 +77,7 @@ class Tasks:
         except Exception as error:
             logger.exception("Unexpected error in %s of %s", context.node, self.plan.integration)
             outcome.error = Failure.of(context.node, TaskError(f"unexpected {type(error).__name__}: {error}"))
+        metrics.ATTEMPTS.labels(context.node.kind, "failed" if outcome.error else "succeeded").inc()
         outcome.tries = add_attempt(earlier, Attempt(start=began, end=datetime.now(UTC), error=outcome.error))
 
     def _prepare(self, context: Context) -> TaskKind:

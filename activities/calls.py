@@ -15,7 +15,7 @@ from headrace.document.enums import TriggerType
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import SubExecution
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import InvalidError, NotFoundError, PermanentError
 from headrace.plan import Mode, Need, Published, Style, Trigger
 from headrace.references import EXECUTION_ID, is_read_only, parse_reference
 from headrace.values import DataType, adopt, quote
@@ -145,5 +145,5 @@ def _types(declared: dict[str, DataType], names: list[str]) -> dict[str, DataTyp
 
 def _deeper(depth: int, limit: int) -> int:
     if depth >= limit:
-        raise InvalidError(f"sub-integrations call each other deeper than the limit of {limit:,} levels")
+        raise PermanentError(f"sub-integrations call each other deeper than the limit of {limit:,} levels", 400)
     return depth + 1

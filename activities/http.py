@@ -1,6 +1,7 @@
 """The pooled HTTP client behind every task that calls a URL."""
 
 import asyncio
+import io
 import re
 import socket
 from dataclasses import replace
@@ -76,16 +77,20 @@ class Http:
                 request.method,
                 self._rewrite(url),
                 headers=request.headers,
-                data=request.body,
+                # As a stream, since asyncio would make several copies of a large body.
+                data=io.BytesIO(request.body) if request.body else None,
                 allow_redirects=False,
-                ssl=request.verify,
+                ssl=request.client_certificate or request.verify,
             ) as response:
                 if not (request.follow_redirects and response.status in _REDIRECTS and "Location" in response.headers):
-                    headers = {name.lower(): ", ".join(response.headers.getall(name)) for name in response.headers}
+                    headers = {
+                        name.lower(): _as_text(", ".join(response.headers.getall(name))) for name in response.headers
+                    }
                     return Reply(summary, response.status, headers, await _read(response, summary))
             target = _parse_url(str(url.join(URL(response.headers["Location"]))))
             if target.origin() != url.origin():
-                request = replace(request, headers=[pair for pair in request.headers if pair[0].lower() in _HARMLESS])
+                harmless = [pair for pair in request.headers if pair[0].lower() in _HARMLESS]
+                request = replace(request, headers=harmless, client_certificate=None)
             if request.method != "HEAD" and (
                 response.status == 303 or (response.status < 303 and request.method == "POST")
             ):
@@ -119,6 +124,11 @@ def _clean(headers: Pairs) -> Pairs:
             raise InvalidError(f"{quote(name)} cannot be the name of a header")
     kept = [(name, value) for name, value in headers if name.lower() not in _FRAMING]
     return [(name, re.sub(r"[\x00-\x08\x0a-\x1f\x7f]+", " ", value).strip()) for name, value in kept]
+
+
+def _as_text(header: str) -> str:
+    """aiohttp leaves bytes that are no UTF-8 as surrogates. In a header they are Latin-1."""
+    return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) - 0xDC00), header)
 
 
 async def _read(response: aiohttp.ClientResponse, summary: str) -> str:

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass, field
 from http.client import responses
+from ssl import SSLContext
+from typing import Any
+
+from pydantic_core import from_json
 
 from headrace.errors import TaskError
 
@@ -18,6 +22,7 @@ class Request:
     timeout: float = 0  # Zero for the default.
     follow_redirects: bool = True
     verify: bool = True
+    client_certificate: SSLContext | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,14 @@ class Reply:
     @property
     def status_line(self) -> str:
         return f"{self.status} {responses.get(self.status, '')}".strip()
+
+    def json_object(self) -> dict[str, Any]:
+        """Empty when the reply is anything else."""
+        try:
+            found = from_json(self.text, allow_inf_nan=False)
+        except ValueError:
+            return {}
+        return found if isinstance(found, dict) else {}
 
     def raise_for_status(self) -> None:
         if self.status >= 400:

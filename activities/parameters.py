@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from activities.task import EffectTask
-from headrace.errors import InvalidError, TaskError
+from headrace.errors import InvalidError
 from headrace.plan import Need
 from headrace.typed import unwrap
 from headrace.values import parse_json, quote, to_text
@@ -20,7 +20,7 @@ def _field(field: Any) -> Any:
     return unwrap(field.get("literalValue", field.get("literal_value"))) if reference is None else reference
 
 
-def _entries(given: Any) -> Any:
+def entries(given: Any) -> Any:
     """The pairs of a ParameterMap or of a plain object. A list stands for a repeated key; unset values are left out."""
     given = parse_json(given) if isinstance(given, str) else given
     if not given:
@@ -29,10 +29,10 @@ def _entries(given: Any) -> Any:
         raise InvalidError(f"{quote(given)} should be an object of names and values")
     pairs: Iterable[tuple[Any, Any]] = given.items()
     if "@type" in given or isinstance(given.get("entries"), list):
-        entries = given.get("entries") or []
-        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-            raise InvalidError(f"{quote(entries)} should be a list of objects with a key and a value")
-        pairs = [(_field(entry.get("key")), _field(entry.get("value"))) for entry in entries]
+        listed = given.get("entries") or []
+        if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+            raise InvalidError(f"{quote(listed)} should be a list of objects with a key and a value")
+        pairs = [(_field(entry.get("key")), _field(entry.get("value"))) for entry in listed]
     return [
         (to_text(key), to_text(item))
         for key, value in pairs
@@ -48,7 +48,7 @@ def _texts(given: Any) -> list[str]:
     return [] if given is None else [to_text(given)]
 
 
-Map = Annotated[list[tuple[str, str]], BeforeValidator(_entries, json_schema_input_type=dict[str, Any])]
+Map = Annotated[list[tuple[str, str]], BeforeValidator(entries, json_schema_input_type=dict[str, Any])]
 Texts = Annotated[list[str], BeforeValidator(_texts, json_schema_input_type=list[str] | str)]
 Text = Annotated[str, BeforeValidator(lambda value: to_text(value), json_schema_input_type=Any)]
 
@@ -74,8 +74,3 @@ class AuthenticatedTask(EffectTask):
 
     def needs(self) -> Iterable[Need]:
         return [Need(what="auth profile", name=self.profile)] if self.profile else []
-
-    def require_profile(self) -> None:
-        """A call without the credentials that its author meant it to have is not made."""
-        if self.profile:
-            raise TaskError(f"there is no auth profile {self.profile}", 401)

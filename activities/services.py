@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wait for Temporal and the store to load.
-    from activities.http import Http
+    from activities.auth import Credentials
     from activities.mail import Mailer
     from activities.scripts import ScriptPool
     from headrace.links import Links
@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wa
 class Services:
     versions: Versions
     executions: Executions
-    http: Http
+    credentials: Credentials
     mailer: Mailer
     scripts: ScriptPool
     links: Links

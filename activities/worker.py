@@ -57,7 +57,7 @@ class Activities:
             return Outcomes(tasks=outcomes)
         seen = {**assignment.variables, **error.as_variables(assignment.variables)}
         delay = retry_delay(node, seen, outcomes[0].tries, random.random())
-        if delay is None or cancel_requested():
+        if delay is None or error.permanent or cancel_requested():
             raise ApplicationError(
                 error.message, Outcomes(tasks=outcomes), type=protocol.TASK_FAILED, non_retryable=True
             )

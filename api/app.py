@@ -2,18 +2,25 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from api import approvals, events, health
+from api import admin, approvals, codec, events, health
 from api.backend import Backend
 from api.errors import handle_errors
 from api.gate import Gate
-from api.google import executions, firing, suspensions, versions
+from api.google import credentials, executions, firing, openapi, suspensions, versions
 from api.wire import Json
 
+_ROUTERS = (
+    *(events.router, firing.router, firing.router_v2, openapi.router, versions.router),
+    *(executions.router, executions.router_v2, suspensions.router, approvals.router, credentials.router),
+    *(admin.router, codec.router),
+)
 
-def create_app(backend: Backend) -> FastAPI:
+
+def create_app(backend: Backend, only_health: bool = False) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Headrace",
         summary="Fire integrations, and manage them through Google's Application Integration API.",
@@ -21,10 +28,12 @@ def create_app(backend: Backend) -> FastAPI:
         redoc_url=None,
         default_response_class=Json,
         redirect_slashes=False,
+        # Only gives the docs page a field for the key. `JsonRoute` checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if backend.settings.admin_key else [],
     )
     app.state.backend = backend
-    for module in (events, firing, versions, executions, suspensions, approvals, health):
-        app.include_router(module.router)
+    for router in (*(() if only_health else _ROUTERS), health.router):
+        app.include_router(router)
     handle_errors(app)
-    app.add_middleware(Gate, settings=backend.settings)
+    app.add_middleware(Gate, backend=backend)
     return app

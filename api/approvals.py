@@ -28,7 +28,7 @@ def _page(status: int, **values: Any) -> HTMLResponse:
 
 async def _show(backend: Backend, token: str, status: int = 200) -> HTMLResponse:
     invitation = backend.links.read(token)
-    record = await backend.executions.get(execution_of(invitation.suspension_id))
+    record = await backend.log_of(execution_of(invitation.suspension_id))
     for suspension in record.suspensions:
         if suspension.id == invitation.suspension_id:
             return _page(status, record=record, suspension=suspension)

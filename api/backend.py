@@ -3,18 +3,32 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from fastapi import Depends, Request
 
 from headrace import limits
-from headrace.engine.records import Start
+from headrace.auth_profiles import AuthProfile
+from headrace.engine.records import Record, Start
+from headrace.keyring import Keyring
 from headrace.links import Links
+from headrace.masking import masked
 from headrace.plan import Mode, Published
 from headrace.publishing import Publisher
 from headrace.settings import Settings
+from headrace.store.access_keys import AccessKeys
+from headrace.store.vault import Vault
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
+from headrace.temporal.search import Search
+
+
+class Outside(Protocol):
+    """The calls to other systems that a route waits for. The activities' code makes them."""
+
+    def consent_url(self, profile: AuthProfile, redirect_uri: str, state: str) -> str: ...
+
+    async def redeem_code(self, name: str, code: str, redirect_uri: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,18 @@ class Backend:
     publisher: Publisher
     executions: Executions
     links: Links
+    keyring: Keyring
+    vault: Vault
+    access_keys: AccessKeys
+    search: Search
+    outside: Outside
     check_ready: Callable[[], Awaitable[None]]
+
+    async def log_of(self, execution_id: str) -> Record:
+        return await self.fit_to_show(await self.executions.get(execution_id))
+
+    async def fit_to_show(self, record: Record) -> Record:
+        return masked(record, await self.versions.plan(record.plan))
 
     def prepare(
         self, published: Published, trigger_id: str | None, given: Mapping[str, Any], mode: Mode, request_id: str

@@ -1,5 +1,7 @@
 """Every error leaves in Google's envelope, and is put into it here."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -18,6 +20,8 @@ _STATUSES = {
     404: "NOT_FOUND",
     405: "UNIMPLEMENTED",
     409: "ALREADY_EXISTS",
+    410: "NOT_FOUND",
+    412: "FAILED_PRECONDITION",
     413: "RESOURCE_EXHAUSTED",
     429: "RESOURCE_EXHAUSTED",
     499: "CANCELLED",
@@ -48,6 +52,10 @@ def failure_reply(record: Record) -> Json:
     return error_reply(400, message, "FAILED_PRECONDITION", **about)
 
 
+def describe_faults(errors: Iterable[Any]) -> str:
+    return "; ".join(f"{field_path(item['loc']) or 'the body'}: {explain(item)}" for item in islice(errors, 20))
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HeadraceError)
     async def ours(_: Request, error: HeadraceError) -> Json:
@@ -55,8 +63,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Json:
-        faults = [f"{field_path(item['loc'][1:]) or 'the body'}: {explain(item)}" for item in error.errors()[:20]]
-        return error_reply(400, "; ".join(faults))
+        return error_reply(400, describe_faults({**item, "loc": item["loc"][1:]} for item in error.errors()))
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Json:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, Query
 
+from api.access import Role, allow
 from api.backend import UsesBackend, deadline_in
 from api.errors import failure_reply
 from api.wire import Json, JsonRoute, ServerTimeout
@@ -20,6 +21,7 @@ router = APIRouter(tags=["Events"], route_class=JsonRoute)
         200: {"description": "`{executionId, state, outputs}`, with `wait`."},
     },
 )
+@allow(Role.INVOKER)
 async def fire(
     backend: UsesBackend,
     name: str,
@@ -40,3 +42,12 @@ async def fire(
     if record.error:
         return failure_reply(record)
     return Json({"executionId": record.execution_id, "state": record.state, "outputs": record.outputs})
+
+
+@router.get("/integrations/{name}/inputs")
+@allow(*Role)
+async def inputs_of(backend: UsesBackend, name: str, trigger: str | None = None) -> Json:
+    """The inputs that a trigger takes, with their types."""
+    plan = (await backend.versions.published(name)).plan
+    found = plan.find_trigger(trigger)
+    return Json({"triggerId": found.id, "inputs": {key: plan.types[key] for key in found.inputs}})

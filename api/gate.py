@@ -1,16 +1,21 @@
-"""What every request passes first: who may send it, and how large it may be."""
+"""What every request passes first: who sends it, from where, and how large it is."""
 
+import time
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from api.access import identify
+from api.backend import Backend
 from api.errors import error_reply
-from headrace import limits
-from headrace.settings import Settings
+from api.google.oddities import straighten
+from headrace import limits, metrics
+from headrace.errors import ForbiddenError, HeadraceError
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _TOO_LARGE = f"the request is above the limit of {limits.REQUEST_BYTES // limits.MB} MB"
 
 
@@ -19,40 +24,59 @@ def _without_port(host: str) -> str:
     return (name if name and port.isdigit() else host).lower()
 
 
+def _within_limit(receive: Receive) -> Receive:
+    received = 0
+
+    async def limited() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limits.REQUEST_BYTES:
+            # Clients write the whole body before they read, and would see a broken pipe in place of the answer.
+            while message.get("more_body") and received < 8 * limits.REQUEST_BYTES:
+                message = await receive()
+                received += len(message.get("body", b""))
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return limited
+
+
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
+        self._backend = backend
+        settings = backend.settings
         self._public = urlsplit(settings.public_url or settings.own_url).netloc
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
-        headers = Headers(scope=scope)
-        if refusal := self._foreign(headers):
-            await error_reply(403, refusal)(scope, receive, send)
-            return
-        received = 0
+        began, headers, receive = time.perf_counter(), Headers(scope=scope), _within_limit(receive)
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limits.REQUEST_BYTES:
-                # Clients write the whole body before they read, and would see a broken pipe in place of the answer.
-                while message.get("more_body") and received < 8 * limits.REQUEST_BYTES:
-                    message = await receive()
-                    received += len(message.get("body", b""))
-                raise HTTPException(413, _TOO_LARGE)
-            return message
+        async def send_and_count(message: Message) -> None:
+            if message["type"] == "http.response.start" and scope["method"] in _METHODS:
+                route = getattr(scope.get("route"), "path", "")
+                metrics.REQUESTS.labels(scope["method"], route, message["status"]).observe(time.perf_counter() - began)
+            await send(message)
 
-        await self._app(scope, receive_within_limit, send)
+        try:
+            if self._backend.settings.admin_key is None:
+                self._refuse_other_sites(headers, scope["path"])
+            scope["caller"] = await identify(headers, self._backend.settings, self._backend.access_keys)
+            await straighten(scope, receive)
+        except HeadraceError as error:
+            await error_reply(error.code, error.message)(scope, receive, send_and_count)
+        else:
+            await self._app(scope, receive, send_and_count)
 
-    def _foreign(self, headers: Headers) -> str:
+    def _refuse_other_sites(self, headers: Headers, path: str) -> None:
         """Any web page that the user opens can send requests to loopback, or point its own name there."""
         host, origin = headers.get("host", ""), headers.get("origin")
         if _without_port(host) not in (*_LOOPBACK, _without_port(self._public)):
-            return f"this server does not answer as {host}; set HEADRACE_PUBLIC_URL to the address that callers use"
-        if origin is not None and origin.partition("://")[2] not in (host, self._public):
-            return f"requests from pages of {origin} are refused"
-        return ""
+            raise ForbiddenError(f"this server does not answer as {host}; set HEADRACE_PUBLIC_URL to that address")
+        # The codec is called by Temporal's UI, and its path holds a token of its own.
+        if (
+            origin is not None
+            and origin.partition("://")[2] not in (host, self._public)
+            and not path.startswith("/codec/")
+        ):
+            raise ForbiddenError(f"requests from pages of {origin} are refused")

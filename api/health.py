@@ -1,19 +1,24 @@
 """Whether the server works, and where its Temporal is."""
 
 from fastapi import APIRouter, Request
-from fastapi.responses import RedirectResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from api.access import Role, allow, anyone
 from api.backend import UsesBackend
+from api.wire import JsonRoute
 
-router = APIRouter(tags=["Server"])
+router = APIRouter(tags=["Server"], route_class=JsonRoute)
 
 
 @router.get("/healthz")
+@anyone
 async def alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
 @router.get("/readyz")
+@anyone
 async def ready(backend: UsesBackend) -> dict[str, str]:
     """200 when an execution could run now, and otherwise 503."""
     await backend.check_ready()
@@ -21,6 +26,7 @@ async def ready(backend: UsesBackend) -> dict[str, str]:
 
 
 @router.get("/status")
+@allow(*Role)
 async def status(request: Request, backend: UsesBackend) -> dict[str, str | None]:
     settings = backend.settings
     return {
@@ -31,6 +37,13 @@ async def status(request: Request, backend: UsesBackend) -> dict[str, str | None
     }
 
 
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics() -> Response:
+    """This process's counters, for Prometheus."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
 @router.get("/", include_in_schema=False)
+@anyone
 async def home() -> RedirectResponse:
     return RedirectResponse("docs")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json, to_json
 
+from api.access import authorize
 from headrace import limits
 
 ServerTimeout = Annotated[
@@ -42,12 +43,16 @@ class _JsonRequest(Request):
 
 
 class JsonRoute(APIRoute):
-    """Reads the body as JSON whatever type it claims, as `curl -d` needs. `Gate` keeps other sites' forms out."""
+    """Checks the caller's role, and reads the body as JSON whatever type it claims, as `curl -d` needs.
+
+    `Gate` keeps other sites' forms out.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def as_json(request: Request) -> Response:
+            authorize(request, self.endpoint)
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             return await handle(_JsonRequest(request.scope, request.receive))

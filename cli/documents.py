@@ -1,22 +1,19 @@
-"""Finds, reads and compiles the documents named on the command line."""
+"""Finds, reads and compiles the files named on the command line."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import typer
 
 from activities.tasks import KINDS
+from cli.arguments import assignments
+from cli.declarations import Declaration, declarations_in, in_order
+from cli.scaffold import is_scaffold, read_scaffold
 from headrace.compiler import Compiled, compile_document
-from headrace.compiler.needs import unmet_needs
 from headrace.document.source import Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
-from headrace.values import quote
-
-if TYPE_CHECKING:
-    from headrace.publishing import Publisher
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
@@ -24,72 +21,99 @@ _SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
 
 @dataclass(frozen=True)
 class File:
+    """A file, or the folder of a scaffold."""
+
     path: Path
     name: str = ""
     in_folder: bool = False
+
+    def changed_at(self) -> int:
+        return max(path.stat().st_mtime_ns for path in (self.path, *self.path.rglob("*")))
+
+
+@dataclass(frozen=True)
+class Selection:
+    paths: list[str]
+    config: list[str] = field(default_factory=list)
+    environment: str | None = None
+
+    def files(self) -> Iterator[File]:
+        for argument in self.paths:
+            name, equals, rest = argument.partition("=")
+            named = equals and not Path(argument).exists()
+            name, path = (check_name(name), Path(rest)) if named else ("", Path(argument))
+            if not path.is_dir() or is_scaffold(path):
+                yield File(path, name)
+            elif name:
+                raise InvalidError(f"{path} is a folder, and NAME=PATH names one file")
+            else:
+                yield from _files_in(path)
+
+
+def _files_in(folder: Path) -> Iterator[File]:
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_dir() and not path.is_symlink():
+            yield from [File(path)] if is_scaffold(path) else _files_in(path)
+        elif path.suffix.lower() in _SUFFIXES:
+            yield File(path, in_folder=True)
 
 
 @dataclass
 class Loaded:
     path: Path
     source: Source
+    config: dict[str, Any]
     compiled: Compiled
 
 
 @dataclass
 class Batch:
     loaded: list[Loaded] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)
     broken: dict[Path, list[Problem]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return [item.compiled.plan.integration for item in self.loaded]
 
-
-def assignments(texts: list[str], flag: str) -> dict[str, str]:
-    """NAME=VALUE pairs. A value of @FILE is that file's text."""
-    values = {}
-    for text in texts:
-        name, equals, value = text.partition("=")
-        if not (name and equals):
-            raise InvalidError(f"{flag} takes NAME=VALUE, not {quote(text)}")
-        try:
-            from_file = value.startswith("@") and not value.startswith("@@")
-            values[name] = Path(value[1:]).read_text("utf-8-sig") if from_file else value.removeprefix("@")
-        except (OSError, UnicodeError) as error:
-            raise InvalidError(f"{flag} {name}: cannot read {value[1:]} ({error}); write @@ for a plain @") from None
-    return values
+    @property
+    def provides(self) -> set[tuple[str, str]]:
+        return {("integration", name) for name in self.names}.union(*(item.provides for item in self.declarations))
 
 
-def find_files(arguments: list[str]) -> Iterator[File]:
-    for argument in arguments:
-        name, equals, rest = argument.partition("=")
-        name, path = (check_name(name), Path(rest)) if equals and not Path(argument).exists() else ("", Path(argument))
-        if not path.is_dir():
-            yield File(path, name)
-        elif name:
-            raise InvalidError(f"{path} is a folder, and NAME=PATH names one file")
-        else:
-            for found in sorted(path.rglob("*")):
-                hidden = any(part.startswith(".") for part in found.relative_to(path).parts)
-                if found.suffix.lower() in _SUFFIXES and found.is_file() and not hidden:
-                    yield File(found, in_folder=True)
-
-
-def load(files: list[File], config: list[str]) -> Batch:
-    values = assignments(config, "--config")
+def load(selection: Selection, files: list[File] | None = None) -> Batch:
+    config = assignments(selection.config, "--config")
     batch = Batch()
-    for file in files:
+    for file in selection.files() if files is None else files:
         try:
-            source = read_file(file.path)
-            if not file.in_folder or source.data.keys() & _SECTIONS:
-                name = file.name or integration_name(source, file.path)
-                batch.loaded.append(Loaded(file.path, source, compile_document(name, source.data, KINDS, values)))
+            _load_into(batch, file, config, selection.environment)
         except DocumentError as error:
             batch.broken[file.path] = error.problems
         except InvalidError as error:
-            batch.broken[file.path] = [Problem("", "name", f"{error}; NAME=PATH sets another")]
+            batch.broken[file.path] = [Problem("", "", error.message)]
+    batch.declarations = in_order(batch.declarations)
     return batch
+
+
+def _load_into(batch: Batch, file: File, config: dict[str, Any], environment: str | None) -> None:
+    if file.path.is_dir():
+        scaffold = read_scaffold(file.path, environment)
+        name, source, warnings = file.name or check_name(scaffold.name), scaffold.source, scaffold.warnings
+        batch.declarations += scaffold.declarations
+        # By its shortest spelling, which the command line's value then replaces or outranks.
+        config = {key.strip("`").removeprefix("CONFIG_"): value for key, value in scaffold.config.items()} | config
+    else:
+        source, warnings = read_file(file.path), []
+        declared = declarations_in(file.path, source.data)
+        batch.declarations += declared
+        if not source.data.keys() & _SECTIONS and (file.in_folder or declared):
+            return
+        if declared:
+            raise InvalidError("an integration is stored as it is written, so declare the rest in another file")
+        name = file.name or integration_name(source, file.path)
+    compiled = compile_document(name, source.data, KINDS, config)
+    compiled.warnings.extend(warnings)
+    batch.loaded.append(Loaded(file.path, source, config, compiled))
 
 
 def report(path: Path, problems: list[Problem], err: bool = True) -> None:
@@ -97,9 +121,9 @@ def report(path: Path, problems: list[Problem], err: bool = True) -> None:
         typer.secho(f"{path}: {line}", fg="yellow" if line.startswith("warning") else "red", err=err)
 
 
-def load_for_publishing(files: list[File], config: list[str]) -> Batch:
+def load_for_publishing(selection: Selection, files: list[File] | None = None) -> Batch:
     """All of the documents, or an error."""
-    batch = load(files, config)
+    batch = load(selection, files)
     for path, problems in batch.broken.items():
         report(path, problems)
     if batch.broken:
@@ -111,23 +135,8 @@ def load_for_publishing(files: list[File], config: list[str]) -> Batch:
     return batch
 
 
-async def publish(publisher: "Publisher", batch: Batch) -> None:
-    for item in batch.loaded:
-        await publisher.apply(item.source, item.compiled)
-    for item in batch.loaded:
-        report(item.path, await publisher.warnings(item.compiled))
-        logging.getLogger("headrace").info("Published %s from %s", item.compiled.plan.integration, item.path)
-
-
-def check_files(arguments: list[str], config: list[str]) -> bool:
-    batch = load(list(find_files(arguments)), config)
-    if not batch.loaded and not batch.broken:
-        raise InvalidError(f"there is no integration in {', '.join(arguments)}")
-    for item in batch.loaded:
-        plan = item.compiled.plan
-        report(item.path, [*item.compiled.warnings, *unmet_needs(plan, batch.names)], err=False)
-        count = f"{len(plan.tasks)} task{'s' * (len(plan.tasks) != 1)}"
-        typer.secho(f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green")
-    for path, problems in batch.broken.items():
-        report(path, problems, err=False)
-    return not batch.broken
+def load_first(selection: Selection) -> tuple[Batch, Loaded]:
+    batch = load_for_publishing(selection)
+    if not batch.loaded:
+        raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
+    return batch, batch.loaded[0]

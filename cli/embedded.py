@@ -37,10 +37,11 @@ def free_port(preferred: int = 0) -> int:
 
 
 class EmbeddedTemporal:
-    def __init__(self, binary: Path, folder: Path, namespace: str, durable: bool) -> None:
+    def __init__(self, binary: Path, folder: Path, namespace: str, durable: bool, codec_url: str | None) -> None:
         """One that is not durable keeps its state in memory and has no web UI."""
         self.port = self.ui_port = 0
         self._binary = binary
+        self._codec_url = codec_url
         self._namespace = namespace
         self._database = folder.resolve() / "temporal.db" if durable else None
         self._log = folder / "temporal.log"
@@ -101,6 +102,7 @@ class EmbeddedTemporal:
         if self._database:
             arguments += [f"--db-filename={self._database}", "--sqlite-pragma=journal_mode=WAL"]
         arguments.append(f"--ui-port={self.ui_port}" if self._database else "--headless")
+        arguments += [f"--ui-codec-endpoint={self._codec_url}"] if self._codec_url else []
         with self._log.open("wb") as log:
             # In a session of its own, so that Ctrl-C reaches us alone and the worker can still drain.
             self._process = await asyncio.create_subprocess_exec(
@@ -142,12 +144,14 @@ class EmbeddedTemporal:
 
 
 @asynccontextmanager
-async def temporal_server(settings: Settings, durable: bool) -> AsyncIterator[bool]:
+async def temporal_server(settings: Settings, durable: bool, codec_url: str | None = None) -> AsyncIterator[bool]:
     """Start Temporal and put its address into the settings, unless they name one. Yields whether it did."""
     if settings.temporal_address:
         yield False
         return
-    server = EmbeddedTemporal(await find_temporal(settings), settings.data_dir, settings.temporal_namespace, durable)
+    server = EmbeddedTemporal(
+        await find_temporal(settings), settings.data_dir, settings.temporal_namespace, durable, codec_url
+    )
     async with server.running():
         settings.temporal_address, settings.temporal_ui = server.address, server.ui
         yield True

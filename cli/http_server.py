@@ -1,15 +1,19 @@
 """Serves the API inside a running event loop."""
 
 import asyncio
+import math
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
+from fastapi import FastAPI
 
 from api.app import create_app
 from api.backend import Backend
 from cli.wiring import Parts
+from headrace.store.access_keys import AccessKeys
+from headrace.temporal.search import Search
 
 
 class _Server(uvicorn.Server):
@@ -19,12 +23,32 @@ class _Server(uvicorn.Server):
         yield
 
 
+def application(parts: Parts, only_health: bool = False) -> FastAPI:
+    backend = Backend(
+        settings=parts.settings,
+        versions=parts.versions,
+        publisher=parts.publisher,
+        executions=parts.executions,
+        links=parts.links,
+        keyring=parts.keyring,
+        vault=parts.vault,
+        access_keys=AccessKeys(parts.database),
+        search=Search(parts.client, parts.executions, parts.settings),
+        outside=parts.credentials,
+        check_ready=parts.check_ready,
+    )
+    return create_app(backend, only_health)
+
+
 @asynccontextmanager
-async def serving(parts: Parts, listener: socket.socket) -> AsyncIterator[None]:
-    backend = Backend(parts.settings, parts.versions, parts.publisher, parts.executions, parts.links, parts.check_ready)
-    # No access log: paths hold approval links, and query strings can hold secrets.
+async def serving(parts: Parts, listener: socket.socket, only_health: bool = False) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        create_app(backend), access_log=False, log_config=None, lifespan="off", timeout_graceful_shutdown=3
+        application(parts, only_health),
+        access_log=False,  # Paths hold approval links, and query strings can hold secrets.
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=math.ceil(parts.settings.drain),
     )
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))

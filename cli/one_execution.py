@@ -4,9 +4,11 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack
 
-from cli.documents import Batch, publish
+from cli.documents import Batch
+from cli.local import publish_locally
+from cli.logs import configure_logging
 from cli.progress import Progress
-from cli.wiring import Parts, configure_logging, listen, open_parts, working
+from cli.wiring import Parts, listen, open_parts, working
 from headrace.engine.records import Record
 from headrace.plan import Mode, Trigger
 from headrace.settings import Settings
@@ -15,10 +17,10 @@ from headrace.values import Variables
 
 async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Variables, mode: Mode) -> Record:
     """Publish the batch, and run its first integration."""
-    configure_logging(logging.WARNING)
+    configure_logging(settings, logging.WARNING)
     with listen(settings) as listener:
         async with open_parts(settings, schedules=False) as parts, working(parts), AsyncExitStack() as stack:
-            await publish(parts.publisher, batch)
+            await publish_locally(parts, batch)
             if any(flow.can_pause for item in batch.loaded for flow in item.compiled.plan.flows.values()):
                 from cli.http_server import serving  # Only decisions need the API, and it takes a while to load.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import typer
 
+from cli.arguments import plain_text
 from headrace.engine.records import Entry, Record, State, TaskState
 from headrace.links import Links
 
@@ -38,13 +39,15 @@ class Progress:
             if entry.state in _LOOKS:
                 yield from _describe(entry)
         for suspension in record.suspensions:
-            if self._links and suspension.decision is None:
-                yield f"Decide {suspension.label} at {self._links.make(suspension, 'the command line')}"
+            if suspension.decision is None:
+                link = self._links and self._links.make(suspension, "the command line")
+                how = f"at {link}" if link else f"with `headrace suspensions approve {suspension.id}`, or `reject`"
+                yield f"Decide {plain_text(suspension.label)} {how}"
         if record.state.final:
             seconds = (record.update_time - record.create_time).total_seconds()
             colour = "green" if record.state is State.SUCCEEDED else "red"
             summary = f"{record.integration} {typer.style(record.state, fg=colour)} in {seconds:.1f} s"
-            yield f"{summary}: {record.error.message}" if record.error else summary
+            yield f"{summary}: {plain_text(record.error.message)}" if record.error else summary
 
 
 def _describe(entry: Entry) -> Iterator[str]:
@@ -54,8 +57,11 @@ def _describe(entry: Entry) -> Iterator[str]:
     notes += [f"undoes task {entry.undoes}"] * bool(entry.undoes)
     notes += [f"attempt {entry.tries.count}"] * (entry.tries.count > 1)
     notes += [f"restart {entry.execution_attempt - 1}"] * (entry.execution_attempt > 1)
-    line = (
-        f"{typer.style(word.ljust(9), fg=colour)} {indent}{entry.label} ({', '.join([f'task {entry.task}', *notes])})"
+    details = ", ".join([f"task {entry.task}", *notes])
+    line = f"{typer.style(word.ljust(9), fg=colour)} {indent}{plain_text(entry.label)} ({details})"
+    yield (
+        f"{line}: {plain_text(entry.error.message.partition(' failed: ')[2] or entry.error.message)}"
+        if entry.error
+        else line
     )
-    yield f"{line}: {entry.error.message.partition(' failed: ')[2] or entry.error.message}" if entry.error else line
-    yield from (f"{'':9} {indent}{text}" for text in entry.lines)
+    yield from (f"{'':9} {indent}{plain_text(text)}" for text in entry.lines)

@@ -8,28 +8,25 @@ from contextlib import AsyncExitStack
 from importlib import import_module
 from pathlib import Path
 
-from pydantic_core import to_json
-
-from cli.documents import assignments, find_files, load_for_publishing
+from cli.arguments import print_json
+from cli.documents import Selection, load_first
 from cli.embedded import temporal_server
+from cli.inputs import read_inputs
 from cli.signals import until_signalled
 from headrace.document.enums import TriggerType
 from headrace.engine.records import Record, State
-from headrace.errors import InvalidError, suggest
+from headrace.errors import InvalidError
 from headrace.plan import Mode, Plan, Trigger
 from headrace.settings import Settings
-from headrace.values import DataType, Variables, parse_json
 
 
 async def run_once(
-    settings: Settings, paths: list[str], inputs: list[str], config: list[str], wanted: str | None, asynchronous: bool
+    settings: Settings, selection: Selection, inputs: list[str], wanted: str | None, asynchronous: bool
 ) -> bool:
-    batch = load_for_publishing(list(find_files(paths)), config)
-    if not batch.loaded:
-        raise InvalidError(f"there is no integration in {', '.join(paths)}")
-    plan = batch.loaded[0].compiled.plan
+    batch, first = load_first(selection)
+    plan = first.compiled.plan
     trigger = _choose_trigger(plan, wanted)
-    given = _read_inputs(plan, trigger, inputs)
+    given = plan.accept(trigger, read_inputs(inputs, trigger.id, {name: plan.types[name] for name in trigger.inputs}))
     mode = (
         Mode.SYNC if trigger.type in (TriggerType.API, TriggerType.PRIVATE_TRIGGER) and not asynchronous else Mode.ASYNC
     )
@@ -44,7 +41,7 @@ async def run_once(
             from cli.one_execution import execute
 
             record = await execute(settings, batch, trigger, given, mode)
-            print(to_json(record.outputs, indent=2, inf_nan_mode="strings").decode(), flush=True)
+            print_json(record.outputs)
             _explain_policy(plan, record)
             return record.state is State.SUCCEEDED
     return False
@@ -52,7 +49,15 @@ async def run_once(
 
 def _for_one_run(settings: Settings, folder: Path) -> Settings:
     """Nothing is shared with a server, and nothing is left behind but mail."""
-    changes = {"data_dir": folder, "port": 0, "public_url": None, "task_queue": f"headrace-run-{uuid.uuid4().hex[:12]}"}
+    changes = {
+        "data_dir": folder,
+        "port": 0,
+        "public_url": None,
+        "host": "127.0.0.1",
+        "database_url": None,
+        "payload_url": None,
+        "task_queue": f"headrace-run-{uuid.uuid4().hex[:12]}",
+    }
     return settings.model_copy(update={**changes, "mail_dir": settings.mail_dir or settings.data_dir / "mail"})
 
 
@@ -68,18 +73,6 @@ def _choose_trigger(plan: Plan, wanted: str | None) -> Trigger:
         return plan.find_trigger(wanted, public)
     except InvalidError as error:
         raise InvalidError(f"{error} with --trigger") from None
-
-
-def _read_inputs(plan: Plan, trigger: Trigger, texts: list[str]) -> Variables:
-    given = {}
-    for name, text in assignments(texts, "--input").items():
-        if name not in trigger.inputs:
-            raise InvalidError(f"{trigger.id} takes no input {name}; {suggest(name, trigger.inputs)}")
-        try:
-            given[name] = text if plan.types[name] is DataType.STRING else parse_json(text)
-        except InvalidError as error:
-            raise InvalidError(f"input {name}: {error}") from None
-    return plan.accept(trigger, given)
 
 
 def _explain_policy(plan: Plan, record: Record) -> None:

@@ -1,15 +1,18 @@
-"""`headrace serve`."""
+"""`headrace serve`, and its halves `api` and `worker`."""
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
-from cli.documents import File, find_files, load_for_publishing, publish
+from cli.data_folder import make_folder, own_folder
+from cli.documents import File, Selection, load_for_publishing
 from cli.embedded import temporal_server
 from cli.http_server import serving
+from cli.local import codec_url, publish_locally
+from cli.logs import configure_logging
 from cli.signals import until_signalled
-from cli.wiring import Parts, configure_logging, listen, open_parts, own_folder, working
-from headrace.errors import HeadraceError
+from cli.wiring import Parts, listen, open_parts, working
+from headrace.errors import HeadraceError, UnavailableError
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
@@ -18,15 +21,19 @@ logger = logging.getLogger("headrace")
 _HOUSEKEEPING_SECONDS = 600
 
 
-async def serve_until_stopped(settings: Settings, paths: list[str], config: list[str], watch: bool) -> None:
-    configure_logging(logging.INFO)
-    seen = _stamps(paths)
-    batch = load_for_publishing(list(seen), config)
+async def serve_until_stopped(settings: Settings, selection: Selection, watch: bool) -> None:
+    configure_logging(settings, logging.INFO)
+    seen = _stamps(selection)
+    batch = load_for_publishing(selection)
     with until_signalled(), own_folder(settings.data_dir), listen(settings) as listener:
-        async with temporal_server(settings, durable=True) as embedded, open_parts(settings) as parts, working(parts):
+        async with (
+            temporal_server(settings, durable=True, codec_url=codec_url(settings)) as embedded,
+            open_parts(settings) as parts,
+            working(parts),
+        ):
             if embedded:
                 await set_retention(parts.client, settings.retention)
-            await publish(parts.publisher, batch)
+            await publish_locally(parts, batch)
             await parts.publisher.mend_schedules()
             async with serving(parts, listener), asyncio.TaskGroup() as chores:
                 logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
@@ -36,24 +43,60 @@ async def serve_until_stopped(settings: Settings, paths: list[str], config: list
                     )
                 chores.create_task(_keep_house(parts))
                 if watch:
-                    chores.create_task(_watch(parts, paths, config, seen))
+                    chores.create_task(_watch(parts, selection, seen))
 
 
-def _stamps(paths: list[str]) -> dict[File, int]:
-    stamps = dict.fromkeys(find_files(paths), 0)
+async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
+    """Run an API or a worker. A worker that listens answers only for its health and metrics."""
+    configure_logging(settings, logging.INFO)
+    if not settings.temporal_address:
+        raise HeadraceError(
+            "set HEADRACE_TEMPORAL_ADDRESS, or use `headrace serve`, which starts a Temporal of its own"
+        )
+    if not (settings.database_url and settings.secret_key and settings.payload_url):
+        make_folder(settings.data_dir)
+        logger.warning(
+            "Every process must share the folder %s, unless HEADRACE_DATABASE_URL, HEADRACE_SECRET_KEY and "
+            "HEADRACE_PAYLOAD_URL are all set",
+            settings.data_dir.absolute(),
+        )
+    with until_signalled():
+        async with AsyncExitStack() as stack:
+            listener = stack.enter_context(listen(settings)) if listens else None
+            parts = await _open_when_available(stack, settings, is_api)
+            if not is_api:
+                await stack.enter_async_context(working(parts))
+            if listener:
+                await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
+            logger.info("The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" * listens)
+            await _keep_house(parts)
+
+
+async def _open_when_available(stack: AsyncExitStack, settings: Settings, is_api: bool) -> Parts:
+    """Services start in any order."""
+    while True:
+        try:
+            return await stack.enter_async_context(open_parts(settings, alone=False, serves_callers=is_api))
+        except UnavailableError as error:
+            logger.warning("Waiting, since %s", error)
+            await asyncio.sleep(2)
+
+
+def _stamps(selection: Selection) -> dict[File, int]:
+    stamps = dict.fromkeys(selection.files(), 0)
     for file in stamps:
         with suppress(OSError):
-            stamps[file] = file.path.stat().st_mtime_ns
+            stamps[file] = file.changed_at()
     return stamps
 
 
-async def _watch(parts: Parts, paths: list[str], config: list[str], seen: dict[File, int]) -> None:
+async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> None:
     while True:
         await asyncio.sleep(0.3)
-        before, seen = seen, await asyncio.to_thread(_stamps, paths)
+        before, seen = seen, await asyncio.to_thread(_stamps, selection)
         for file in (file for file, stamp in seen.items() if stamp and stamp != before.get(file)):
             try:
-                await publish(parts.publisher, await asyncio.to_thread(load_for_publishing, [file], config))
+                await publish_locally(parts, await asyncio.to_thread(load_for_publishing, selection, [file]))
             except HeadraceError as error:
                 logger.error("%s: %s", file.path, error)
 
@@ -61,9 +104,9 @@ async def _watch(parts: Parts, paths: list[str], config: list[str], seen: dict[F
 async def _keep_house(parts: Parts) -> None:
     while True:
         try:
+            await parts.publisher.mend_schedules()
             if removed := await parts.payloads.sweep(parts.settings.retention, parts.executions.is_retained):
                 logger.info("Removed the large values of %d executions that are past retention", removed)
-            await parts.publisher.mend_schedules()
         except (HeadraceError, OSError) as error:
             logger.warning("Housekeeping will be tried again later: %s", error)
         await asyncio.sleep(_HOUSEKEEPING_SECONDS)

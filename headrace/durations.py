@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AwareDatetime, BeforeValidator, TypeAdapter
 
+from headrace import limits
 from headrace.errors import InvalidError
 from headrace.values import quote, to_number
 
@@ -37,6 +38,12 @@ def parse_duration(value: Any, unit: float = 1) -> float:
 def describe_duration(seconds: float) -> str:
     name = next((name for name in "dhm" if seconds >= _UNITS[name]), "s")
     return f"{round(seconds / _UNITS[name], 1):g}{name}"
+
+
+def within_limit(seconds: float) -> float:
+    if seconds > limits.WAIT.total_seconds():
+        raise InvalidError(f"a wait of {describe_duration(seconds)} is above the limit of {limits.WAIT.days} days")
+    return seconds
 
 
 # Both hold seconds. They differ in how a bare number is read.

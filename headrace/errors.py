@@ -44,6 +44,10 @@ class UnsupportedError(InvalidError):
     """Google's format allows this, but Headrace does not offer it."""
 
 
+class ForbiddenError(HeadraceError):
+    code = 403
+
+
 class NotFoundError(HeadraceError):
     code = 404
 
@@ -58,6 +62,10 @@ class UnavailableError(HeadraceError):
 
 class TaskError(HeadraceError):
     """A task failed. Its failure policy decides what follows."""
+
+
+class PermanentError(TaskError):
+    """No policy retries this, in the task or in its callers: at each level of a recursion, retries would multiply."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """What the compiler knows about a kind of task. The kinds themselves are in `activities.tasks`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
-from headrace.durations import FromMilliseconds
+from headrace.durations import FromMilliseconds, within_limit
 from headrace.plan import Need, Style
 from headrace.values import DataType
 
@@ -31,7 +31,7 @@ class Parameters(BaseModel):
 
 
 class Expiration(Parameters):
-    expire_after_ms: FromMilliseconds = 0
+    expire_after_ms: Annotated[FromMilliseconds, AfterValidator(within_limit)] = 0
     remind_after_ms: FromMilliseconds = 0
     lift_when_expired: bool = False
 

@@ -1,13 +1,13 @@
 """Signed links with which an approver decides a suspension."""
 
-import hashlib
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData
 
 from headrace.engine.records import Suspension
 from headrace.errors import HeadraceError, NotFoundError
+from headrace.keyring import Keyring
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class Invitation:
 
 
 class Links:
-    def __init__(self, public_url: str, secret_key: str) -> None:
+    def __init__(self, public_url: str, keyring: Keyring) -> None:
         self._public_url = public_url
-        self._signer = URLSafeSerializer(secret_key, salt="approval", signer_kwargs={"digest_method": hashlib.sha256})
+        self._signer = keyring.signer("approval")
 
     def make(self, suspension: Suspension, approver: str) -> str:
         expires = suspension.create_time.timestamp() + suspension.pause.expire_after

@@ -34,6 +34,7 @@ class Style(StrEnum):
 
     DATA = "data"  # Computes values from values.
     CONTROL = "control"  # Computes what the run does next: wait or stop.
+    SCRIPT = "script"  # Computes values from values, in a child process.
     EFFECT = "effect"  # Reaches outside the worker's process.
     CALL = "call"  # Runs sub-integrations.
 
@@ -65,6 +66,7 @@ class Pause(Message):
     remind_after: float = 0
     recipients: list[str] = []
     message: str = ""
+    for_a_program: bool = False
 
 
 class Node(Message):
@@ -130,7 +132,7 @@ class Trigger(Message):
 class Need(Message):
     """Something outside the document that a task names."""
 
-    what: Literal["integration", "auth profile"]
+    what: Literal["integration", "auth profile", "config value"]
     name: str
     task: str = ""
     trigger: str = ""

@@ -7,10 +7,11 @@ from typing import Any
 
 from headrace.compiler import Compiled, compile_document
 from headrace.compiler.needs import unmet_needs
-from headrace.document.source import Source, read_text
+from headrace.document.source import Source
 from headrace.errors import Problem
 from headrace.kinds import Kinds
 from headrace.plan import Published
+from headrace.store.vault import Vault
 from headrace.store.versions import Version, Versions
 from headrace.temporal.schedules import Schedules
 
@@ -18,37 +19,43 @@ from headrace.temporal.schedules import Schedules
 @dataclass
 class Publisher:
     versions: Versions
+    vault: Vault
     kinds: Kinds
     schedules: Schedules | None  # None for `headrace run`, which fires nothing by itself.
 
-    async def compile(self, version: Version, config: Mapping[str, Any]) -> Compiled:
-        def work() -> Compiled:
-            data = read_text(version.content, version.format).data
-            return compile_document(version.integration, data, self.kinds, config)
-
-        return await asyncio.to_thread(work)
+    async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
+        return await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
 
     async def warnings(self, compiled: Compiled) -> list[Problem]:
-        called = {need.name for need in compiled.plan.needs if need.what == "integration"}
-        published = [name for name in called if await self.versions.find_published(name)]
-        return [*compiled.warnings, *unmet_needs(compiled.plan, published)]
+        present = await self.vault.names() if compiled.plan.needs else set()
+        for need in compiled.plan.needs:
+            if need.what == "integration" and await self.versions.find_published(need.name):
+                present.add((need.what, need.name))
+        return [*compiled.warnings, *unmet_needs(compiled.plan, present)]
 
     async def publish(self, version: Version, compiled: Compiled) -> None:
         before = await self.versions.all_published(version.integration)
         await self.versions.publish(version, compiled.plan)
         await self._update_schedules(version.integration, before)
 
-    async def apply(self, source: Source, compiled: Compiled) -> None:
-        """Upload and publish, unless that would change nothing."""
+    async def apply(self, source: Source, compiled: Compiled) -> bool:
+        """Upload and publish, unless that would change nothing. Returns whether it did."""
         name = compiled.plan.integration
         current = await self.versions.find_published(name)
         same_plan = current is not None and current.plan.hash == compiled.plan.hash
-        if not (current and same_plan and (await self.versions.get(name, current.version_id)).content == source.text):
-            await self.publish(await self.versions.add(name, source), compiled)
+        if current and same_plan and (await self.versions.get(name, current.version_id)).content == source.text:
+            return False
+        await self.publish(await self.versions.add(name, source), compiled)
+        return True
 
     async def unpublish(self, integration: str, version_id: str) -> None:
         before = await self.versions.all_published(integration)
         await self.versions.unpublish(integration, version_id)
+        await self._update_schedules(integration, before)
+
+    async def delete(self, integration: str, version_id: str | None = None) -> None:
+        before = await self.versions.all_published(integration)
+        await self.versions.delete(integration, version_id)
         await self._update_schedules(integration, before)
 
     async def mend_schedules(self) -> None:

@@ -42,9 +42,18 @@ class Reference:
         value = variables.get(self.name)
         if self.path and isinstance(value, str):
             # A REST reply is text. Reading into it saves people who write by hand a mapping task.
-            with suppress(InvalidError):
-                value = parse_json(value)
+            if len(value) > limits.TEXT_READ_AS_JSON:
+                limit = f"the limit of {limits.TEXT_READ_AS_JSON // limits.MB} MB for a path into text"
+                raise InvalidError(f"{self.name} is above {limit}; declare it as JSON_VALUE")
+            value = _json_in(value)
         return get_path(value, self.path)
+
+
+@lru_cache(maxsize=4)
+def _json_in(text: str) -> Any:
+    with suppress(InvalidError):
+        return parse_json(text)
+    return None
 
 
 @lru_cache(maxsize=4096)

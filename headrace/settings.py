@@ -3,11 +3,11 @@
 import json
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from headrace.durations import Seconds
@@ -55,13 +55,29 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HEADRACE_", env_ignore_empty=True)
 
     data_dir: Path = Path(".headrace")
+    database_url: SecretStr | None = None
+    host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
     public_url: WebAddress | None = None
     secret_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    encrypt_payloads: bool = False
+    drain: Seconds = 5
+    log_format: Literal["text", "json"] = "text"
+    otlp_endpoint: WebAddress | None = None
+
+    # For the commands that talk to a server.
+    url: WebAddress | None = None
+    key: SecretStr | None = None
 
     temporal_binary: Path | None = None
     temporal_address: str | None = None
     temporal_namespace: str = "default"
+    temporal_tls: bool | None = None
+    temporal_tls_ca: FilePath | None = None
+    temporal_tls_cert: FilePath | None = None
+    temporal_tls_key: FilePath | None = None
+    temporal_api_key: SecretStr | None = None
     temporal_ui: WebAddress | None = None
     task_queue: str = "headrace"
     workflow_cache: Annotated[int, Field(ge=0), AfterValidator(lambda size: 2 if size == 1 else size)] = 1000
@@ -86,7 +102,8 @@ class Settings(BaseSettings):
 
     @property
     def own_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
 
 def load_settings(**flags: Any) -> Settings:

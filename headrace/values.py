@@ -83,6 +83,11 @@ def quote(value: Any) -> str:
 
 def parse_json(text: str) -> Any:
     """Read JSON as exports hold it: keys may be bare, quotes single, and text that is no JSON is a string."""
+    check_nesting(value := _parse_leniently(text), "the JSON")
+    return value
+
+
+def _parse_leniently(text: str) -> Any:
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:
@@ -90,12 +95,11 @@ def parse_json(text: str) -> Any:
         if not stripped.startswith(("{", "[", "'")):
             return text if stripped else None
         try:
-            value = pyjson5.decode(stripped, limits.NESTING)
-            json_text(value)  # The lenient parser lets \U escapes spell lone surrogates, which this refuses.
-            return value
+            # There and back, since this parser lets through lone surrogates and numbers that no payload can hold.
+            return from_json(to_json(pyjson5.decode(stripped, limits.NESTING)))
         except pyjson5.Json5NestingTooDeep:
             raise InvalidError(f"the JSON is nested deeper than the limit of {limits.NESTING} levels") from None
-        except (pyjson5.Json5Exception, OverflowError, PydanticSerializationError):
+        except (pyjson5.Json5Exception, OverflowError, ValueError):
             if stripped.startswith("'"):
                 return text
             raise InvalidError(f"{quote(text)} is not valid JSON: {error}") from None
@@ -146,9 +150,26 @@ def convert_exactly(value: Any, kind: DataType) -> Any:
             raise InvalidError(f"{quote(value)} is not of type {kind}")
         return [convert_exactly(item, element) for item in value]
     converted = convert(value, kind)
-    if (kind is DataType.STRING and converted != value) or (kind is DataType.INT and converted != to_number(value)):
+    if (kind is DataType.STRING and converted != value) or (kind is DataType.INT and not _is_exactly(converted, value)):
         raise InvalidError(f"{quote(value)} is not of type {kind}")
     return converted
+
+
+def _is_exactly(integer: int | None, given: Any) -> bool:
+    """A double above 2^53 may have been rounded on its way here."""
+    number = to_number(given)
+    return integer == number and not (isinstance(number, float) and abs(number) >= 2**53)
+
+
+def is_larger_than(value: Any, size: int) -> bool:
+    """Whether its JSON is, roughly. This takes time by `size`, however large the value."""
+    pending = [value]
+    while pending and size >= 0:
+        item = pending.pop()
+        size -= 4 + (len(item) if isinstance(item, str | list | dict) else 0)
+        if size >= 0 and isinstance(item, list | dict):
+            pending += [*item, *item.values()] if isinstance(item, dict) else item
+    return size < 0
 
 
 def check_nesting(value: Any, what: str) -> None:

@@ -16,6 +16,7 @@ from headrace.errors import TaskError, shorten
 from headrace.plan import RETRYING, Node
 from headrace.references import EXECUTION_MODE
 from headrace.temporal import protocol
+from headrace.values import Variables, is_larger_than
 from workflows.stopping import Stop, result_of
 
 # Activities enforce their own time-outs, and heartbeats notice a dead worker. Temporal only insists on some bound.
@@ -45,10 +46,15 @@ class Dispatcher:
     """Starts the activities of one workflow."""
 
     def __init__(self) -> None:
-        self.slots = asyncio.Semaphore(limits.TASKS_AT_ONCE)
+        self._slots = asyncio.Semaphore(limits.TASKS_AT_ONCE)
+        self._large_slots = asyncio.Semaphore(limits.LARGE_TASKS_AT_ONCE)
         # Local activities that overlap can be replayed out of order.
         self._one_local = asyncio.Lock()
         self._local_count = 0
+
+    def slot(self, given: Variables) -> asyncio.Semaphore:
+        """Each task gets its own copy of a large value, and writing many at once would stall the workflow."""
+        return self._large_slots if is_larger_than(given, limits.MB) else self._slots
 
     def runs_locally(self, node: Node) -> bool:
         self._local_count += is_local(node)
@@ -72,7 +78,7 @@ class Dispatcher:
                 name,
                 assignment,
                 result_type=Outcomes,
-                start_to_close_timeout=2 * limits.DATA_TASK_TIME,
+                start_to_close_timeout=5 * limits.DATA_TASK_TIME,
                 # It raises only when something that it stands on is away, such as the store.
                 retry_policy=UNTIL_IT_WORKS,
                 local_retry_threshold=timedelta(seconds=2),
@@ -81,7 +87,7 @@ class Dispatcher:
 
     async def _on_the_server(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
         node, cancel = assignment.tasks[0], workflow.ActivityCancellationType
-        async with self.slots:
+        async with self.slot(assignment.variables):
             if stop():
                 return None
             handle = workflow.start_activity(

@@ -35,7 +35,7 @@ class Driver:
         tasks: list[asyncio.Task[None]] = []
 
         def needs_attention() -> bool:
-            return any(task.done() for task in tasks) or bool(not self.run.cancelled and reason_to_cancel())
+            return any(task.done() for task in tasks) or bool(self.run.can_be_cancelled and reason_to_cancel())
 
         while True:
             if reason := reason_to_cancel():
@@ -78,7 +78,7 @@ class Driver:
         return outcome
 
     def _retry_delay(self, step: Step, outcome: Outcome) -> timedelta | None:
-        if outcome.error is None or step.branch.halted:
+        if outcome.error is None or outcome.error.permanent or step.branch.halted:
             return None
         variables = self.run.variables_of(step.branch)
         seen = {**variables, **outcome.writes, **outcome.error.as_variables(self.run.variables)}

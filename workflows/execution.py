@@ -9,6 +9,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
+from headrace import metrics
 from headrace.engine.records import Decision, Failure, Record, Start, State
 from headrace.engine.retry import backoff
 from headrace.engine.run import Run
@@ -37,6 +38,8 @@ class Execution:
     @workflow.run
     async def run(self, args: Sequence[RawValue]) -> Record:
         record = await despite_cancellation(self._attempt())
+        if record.state.final and not workflow.unsafe.is_replaying():
+            metrics.report_end(record)
         if record.state is State.SUCCEEDED:
             return record
         if record.state is State.CANCELLED and cancel_requested():
@@ -77,7 +80,8 @@ class Execution:
         return self._run.record()
 
     def _reason_to_cancel(self) -> Failure | None:
-        if self._overdue:
+        deadline = None if self._run.is_asynchronous else self._start.deadline
+        if self._overdue or (deadline and workflow.now() > deadline):
             return Failure(message="the synchronous execution passed its deadline, and was cancelled", code=504)
         if cancel_requested():
             reason = workflow.cancellation_reason()
@@ -103,6 +107,8 @@ class Execution:
             updates.append(protocol.STATE.value_set(value))
         if shown.get(protocol.AWAITS_DECISION, False) != undecided:
             updates.append(protocol.AWAITS_DECISION.value_set(undecided))
+        if shown.get(protocol.RESTARTS, 0) != (restarts := workflow.info().attempt - 1):
+            updates.append(protocol.RESTARTS.value_set(restarts))
         if updates:
             workflow.upsert_search_attributes(updates)
 

@@ -42,7 +42,8 @@ class Passes:
             loop = await self._activity(protocol.BATCH_ACTIVITY, loop, Loop, loop, self.stop) or loop
             complete = loop.ended
         else:
-            complete = await self._run_together(loop, loop.venue) and not loop.calls.is_loop
+            complete = await self._run_together(loop, loop.venue) and loop.has_no_element_left
+            loop.ended = loop.ended or complete
         if self.stop() and not complete:
             loop.cancel()
         return loop
@@ -89,7 +90,7 @@ class Passes:
             return protocol.record_in(error.cause)
 
     async def _child(self, name: str, arg: object, result: type[T], loop: Loop, stop: Stop, **options: Any) -> T | None:
-        async with self.dispatcher.slots:
+        async with self.dispatcher.slot(loop.calls.variables):
             if stop():
                 return None
             handle = await workflow.start_child_workflow(
@@ -104,7 +105,7 @@ class Passes:
             return await result_of(handle, stop)
 
     async def _activity(self, name: str, arg: object, result: type[T], loop: Loop, stop: Stop) -> T | None:
-        async with self.dispatcher.slots:
+        async with self.dispatcher.slot(loop.calls.variables):
             if stop():
                 return None
             handle = workflow.start_activity(

@@ -22,6 +22,8 @@ def find_pending(suspensions: list[Suspension], resolution: protocol.Resolution)
     named = list(filter(resolution.names, suspensions))
     pending = [item for item in named if item.decision is None]
     if len(pending) == 1:
+        if not (resolution.may_approve or pending[0].pause.for_a_program):
+            raise ApplicationError(f"task {pending[0].task} needs the approver role", type=protocol.NEEDS_APPROVER)
         return pending[0]
     if named and not pending:
         raise ApplicationError(f"task {named[-1].task} has been decided already", type=protocol.ALREADY_DECIDED)

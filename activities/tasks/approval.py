@@ -6,7 +6,6 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from activities.parameters import Text
 from activities.task import Context, DataTask
-from activities.tasks.timer import within_limit
 from headrace import limits
 from headrace.errors import InvalidError, shorten
 from headrace.kinds import PAUSE_OUTPUTS, Expiration
@@ -41,12 +40,6 @@ class Approval(DataTask):
         if len(approvers) > limits.RECIPIENTS:
             raise InvalidError(f"there are more approvers than the limit of {limits.RECIPIENTS}")
         return approvers
-
-    @field_validator("suspension_expiration")
-    @classmethod
-    def _check_wait(cls, expiration: Expiration) -> Expiration:
-        within_limit(expiration.expire_after_ms)
-        return expiration
 
     def compute(self, context: Context) -> None:
         expiration = self.suspension_expiration

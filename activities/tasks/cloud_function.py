@@ -30,14 +30,14 @@ class CloudFunction(AuthenticatedTask):
         return None
 
     async def run(self, context: Context, services: Services) -> None:
-        self.require_profile()
         body = {
             "eventParameters": _encode(context.variables, context.plan.types),
             "taskParameters": _encode(context.body.parameters, {}),
         }
         headers = [("Content-Type", "application/json"), ("Idempotency-Key", context.idempotency_key)]
-        reply = await services.http.send(
-            Request("POST", self.trigger_url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS)
+        reply = await services.credentials.send(
+            self.profile,
+            Request("POST", self.trigger_url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS),
         )
         reply.raise_for_status()
         returned = _decode(reply.text)

@@ -51,7 +51,6 @@ class CallRestEndpoint(AuthenticatedTask):
             yield "requestBody is not sent with GET; set httpMethod"
 
     async def run(self, context: Context, services: Services) -> None:
-        self.require_profile()
         body = self.request_body.encode() if self.request_body and self.http_method not in ("GET", "HEAD") else None
         headers = [*self.http_params, *self.json_additional_headers, *self.additional_headers]
         given = {name.lower() for name, _ in headers}
@@ -59,7 +58,8 @@ class CallRestEndpoint(AuthenticatedTask):
         if body and "content-type" not in given:
             defaults["Content-Type"] = _content_type(body)
         headers += [(name, value) for name, value in defaults.items() if value and name.lower() not in given]
-        reply = await services.http.send(
+        reply = await services.credentials.send(
+            self.profile,
             Request(
                 self.http_method,
                 expand_url(self.url, context.variables),
@@ -69,7 +69,7 @@ class CallRestEndpoint(AuthenticatedTask):
                 timeout=self.timeout,
                 follow_redirects=self.follow_redirects,
                 verify=not self.disable_ssl_validation,
-            )
+            ),
         )
         context.output("responseStatus", reply.status_line)
         context.output("responseHeader", json_text(reply.headers))

@@ -9,10 +9,12 @@ from activities.scripts import Script, ScriptError, unknown_functions, variables
 from activities.services import Services
 from activities.task import Context, EffectTask
 from headrace.errors import HeadraceError
+from headrace.plan import Style
 
 
 class _ScriptTask(EffectTask):
     language: ClassVar[Literal["javascript", "jsonnet"]]
+    style = Style.SCRIPT
     required = ["source"]
     verbatim = ["source"]
 

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from activities.task import Context, DataTask
-from activities.tasks.timer import within_limit
 from headrace import limits
-from headrace.durations import parse_duration
+from headrace.durations import parse_duration, within_limit
 from headrace.kinds import PAUSE_OUTPUTS
 from headrace.plan import Pause, Style
 
@@ -28,4 +27,4 @@ class Suspend(DataTask):
 
     def compute(self, context: Context) -> None:
         seconds = self.max_suspension_time or limits.WAIT.total_seconds()
-        context.outcome.pause = Pause(outputs=context.body.outputs, expire_after=seconds)
+        context.outcome.pause = Pause(outputs=context.body.outputs, expire_after=seconds, for_a_program=True)

@@ -6,18 +6,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from activities.parameters import lower
 from activities.task import Context, DataTask
-from headrace import limits
-from headrace.durations import describe_duration, parse_duration
-from headrace.errors import InvalidError
+from headrace.durations import parse_duration, within_limit
 from headrace.plan import Style
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
-
-
-def within_limit(seconds: float) -> float:
-    if seconds > limits.WAIT.total_seconds():
-        raise InvalidError(f"a wait of {describe_duration(seconds)} is above the limit of {limits.WAIT.days} days")
-    return seconds
 
 
 class Timer(DataTask):

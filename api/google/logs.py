@@ -1,12 +1,14 @@
-"""An execution's record in the shape of Google's v1 API."""
+"""An execution's record in the shape of Google's v1 and v2 APIs."""
 
 from typing import Any
 
 from api.google.names import execution_name
-from headrace.engine.records import Attempt, Entry, Record
+from headrace.engine.records import Attempt, Entry, Record, State, TaskState
 from headrace.plan import Mode, Plan
 from headrace.typed import wrap
 from headrace.values import Variables
+
+V2_STATES = {State.PENDING: "ON_HOLD", State.PROCESSING: "IN_PROCESS"}
 
 
 def typed(values: Variables, plan: Plan) -> dict[str, Any]:
@@ -47,10 +49,19 @@ def _snapshot(entry: Entry, record: Record, plan: Plan) -> dict[str, Any]:
     }
 
 
+def _outputs(record: Record) -> Variables:
+    error = record.error
+    return {**record.outputs, "ErrorInfo": {"message": error.message, "code": error.code}} if error else record.outputs
+
+
+def replay_info(record: Record, original_key: str) -> dict[str, Any]:
+    if record.replay is None:
+        return {}
+    mode = "REPLAY_MODE_POINT_OF_FAILURE" if record.replay.from_failure else "REPLAY_MODE_FROM_BEGINNING"
+    return {original_key: record.replay.original, "replayReason": record.replay.reason, "replayMode": mode}
+
+
 def render_execution(location: str, record: Record, plan: Plan) -> dict[str, Any]:
-    outputs = dict(record.outputs)
-    if record.error:
-        outputs["ErrorInfo"] = {"message": record.error.message, "code": record.error.code}
     queued = "SCHEDULE" if record.start_at else "POST_TO_QUEUE"
     return {
         "name": execution_name(location, record.integration, record.execution_id),
@@ -60,7 +71,8 @@ def render_execution(location: str, record: Record, plan: Plan) -> dict[str, Any
         "createTime": record.create_time,
         "updateTime": record.update_time,
         "requestParameters": typed(record.inputs, plan),
-        "responseParameters": typed(outputs, plan),
+        "responseParameters": typed(_outputs(record), plan),
+        "replayInfo": replay_info(record, "originalExecutionInfoId"),
         "directSubExecutions": [
             {"name": execution_name(location, child.integration, child.id)} for child in record.sub_executions
         ],
@@ -69,4 +81,39 @@ def render_execution(location: str, record: Record, plan: Plan) -> dict[str, Any
             "attemptStats": _stats(record.attempts),
             "executionSnapshots": [_snapshot(entry, record, plan) for entry in record.entries],
         },
+    }
+
+
+def render_task_v2(location: str, record: Record, plan: Plan, index: int) -> dict[str, Any]:
+    entry = record.entries[index]
+    snapshot = _snapshot(entry, record, plan)
+    metadata = snapshot["executionSnapshotMetadata"]
+    del metadata["integrationName"]
+    return {
+        "name": f"{execution_name(location, record.integration, record.execution_id)}/taskExecutions/{index + 1}",
+        "taskExecutionMetadata": metadata | ({"privateIntegrationName": entry.integration} if entry.ancestors else {}),
+        "taskExecutionDetails": snapshot["taskExecutionDetails"],
+        "variables": entry.writes,
+    }
+
+
+def started_tasks(record: Record) -> list[int]:
+    """v2 has no state for a task that did not start."""
+    return [n for n, entry in enumerate(record.entries) if entry.state not in (TaskState.PENDING, TaskState.SKIPPED)]
+
+
+def render_execution_v2(location: str, record: Record, plan: Plan) -> dict[str, Any]:
+    return {
+        "name": execution_name(location, record.integration, record.execution_id),
+        "triggerId": record.trigger_id,
+        "state": V2_STATES.get(record.state, record.state),
+        "integrationVersionNumber": str(record.origin.version_number),
+        "createTime": record.create_time,
+        "updateTime": record.update_time,
+        "requestVariables": record.inputs,
+        "responseVariables": _outputs(record),
+        "replayInfo": replay_info(record, "originalExecutionId"),
+        "executionAttemptStats": _stats(record.attempts),
+        "containTaskVariables": True,
+        "taskExecutions": [render_task_v2(location, record, plan, index) for index in started_tasks(record)],
     }

@@ -13,7 +13,8 @@ from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.variables import compile_variables
 from headrace.errors import DocumentError, Problem
 from headrace.kinds import Kinds
-from headrace.plan import Plan
+from headrace.plan import Need, Plan
+from headrace.references import is_config
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def compile_document(
     tasks = TaskCompiler(kinds, variables, findings)
     tasks.compile(document.task_configs)
     catchers = compile_catchers(document, findings)
+    unset = [key for key, variable in variables.items() if is_config(key) and variable.default is None]
     plan = Plan(
         integration=name,
         triggers=compile_triggers(name, document, tasks.nodes, catchers, variables, findings),
@@ -41,7 +43,7 @@ def compile_document(
         bodies=tasks.bodies,
         catchers=catchers,
         variables=variables,
-        needs=tasks.needs,
+        needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
     )
     check_graph(plan, tasks.awaited, findings)
     findings.warn_of_unknown_variables(variables)

@@ -110,4 +110,6 @@ def _check_private_calls(plan: Plan, awaited: list[Need], findings: Findings) ->
             pausing = [plan.tasks[task] for task in reachable(plan.tasks, [trigger.start]) if plan.tasks[task].pauses]
             if pausing:
                 message = f"{trigger.id} leads to {pausing[0]}, which pauses; call it ASYNC, or make it an API trigger"
-                findings.error(f"task {call.task}", "parameters.triggerId", message)
+                # Under another name, it is this document only as long as no integration has that name.
+                report = findings.error if call.name in ("", plan.integration) else findings.warn
+                report(f"task {call.task}", "parameters.triggerId", message)

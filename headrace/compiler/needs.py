@@ -5,6 +5,15 @@ from collections.abc import Container
 from headrace.errors import Problem
 from headrace.plan import Need, Plan
 
+_UNMET = {
+    "integration": (
+        "parameters.workflowName",
+        "it calls {}, which is not published; publish it too, with NAME=PATH if need be",
+    ),
+    "auth profile": ("parameters.authConfigName", "there is no auth profile {}; create it, or this task will fail"),
+    "config value": ("integrationConfigParameters", "{} has no value; give one when publishing, as with --config"),
+}
+
 
 def serves_itself(plan: Plan, need: Need) -> bool:
     """Whether a call that names a missing integration is meant for the caller's own other trigger.
@@ -14,14 +23,20 @@ def serves_itself(plan: Plan, need: Need) -> bool:
     return need.trigger in plan.flows and need.task not in plan.flows[need.trigger].tasks
 
 
-def unmet_needs(plan: Plan, integrations: Container[str]) -> list[Problem]:
+def missing(plan: Plan, present: Container[tuple[str, str]]) -> list[Need]:
+    """`present` holds what exists, as pairs of a need's `what` and `name`."""
+    return [
+        need
+        for need in plan.needs
+        if (need.what, need.name) not in present
+        and not (need.what == "integration" and (need.name == plan.integration or serves_itself(plan, need)))
+    ]
+
+
+def unmet_needs(plan: Plan, present: Container[tuple[str, str]]) -> list[Problem]:
     """Warnings, since each may be provided before a run reaches its task."""
     problems = []
-    for need in plan.needs:
-        if need.what == "auth profile":
-            message = f"there is no auth profile {need.name}, so this task will fail"
-            problems.append(Problem(f"task {need.task}", "parameters.authConfigName", message, "warning"))
-        elif need.name != plan.integration and need.name not in integrations and not serves_itself(plan, need):
-            message = f"it calls {need.name}, which is not published; publish it too, with NAME=PATH if need be"
-            problems.append(Problem(f"task {need.task}", "parameters.workflowName", message, "warning"))
+    for need in missing(plan, present):
+        field, message = _UNMET[need.what]
+        problems.append(Problem(f"task {need.task}" if need.task else "", field, message.format(need.name), "warning"))
     return problems

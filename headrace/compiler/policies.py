@@ -4,6 +4,7 @@ from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.document.enums import RetryStrategy
 from headrace.document.model import FailurePolicy, TaskConfig
+from headrace.durations import within_limit
 from headrace.plan import RESTART, RETRYING, Mode, Policy, Style
 
 
@@ -29,6 +30,8 @@ def compile_policies(task: TaskConfig, style: Style, findings: Findings) -> tupl
         if (strategy is RESTART or style is Style.CALL) and policy.max_retries > limits.RETRIES_IN_HISTORY:
             message = f"restarts, and retries of a sub-integration, have a limit of {limits.RETRIES_IN_HISTORY:,}"
             findings.error(place, f"{field}.maxRetries", f"{policy.max_retries} is too many: {message}")
+        with findings.at(place, f"{field}.intervalTime"):
+            within_limit(policy.interval)
         policies.append(policy)
     return policies, reads
 

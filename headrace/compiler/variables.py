@@ -43,8 +43,6 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
         candidates = [*map(config.get, spellings), item.value, item.parameter.default_value]
         value = next((candidate for candidate in candidates if candidate is not None), None)
         declare(item.parameter, "value", value)
-        if value is None:
-            findings.warn(f"variable {key}", "value", "this config variable has no value; give one when publishing")
     return variables
 
 

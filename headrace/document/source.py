@@ -111,7 +111,7 @@ def _parse_yaml(text: str) -> Any:
         loaded = yaml.load(_INDENT_AND_KEY.sub(lambda match: match[0].replace("\xa0", " "), text))
     except RecursionError:
         raise InvalidError(_TOO_DEEP) from None
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+    except (YAMLError, ValueError, TypeError, LookupError, ArithmeticError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1} column {mark.column + 1}" if mark else ""
         raise InvalidError(f"broken YAML{where}: {getattr(error, 'problem', None) or error}") from None
@@ -127,6 +127,8 @@ def _parse_yaml(text: str) -> Any:
             return {to_text(as_json(key, depth)): as_json(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [as_json(item, depth + 1) for item in value]
+        if isinstance(value, int) and value.bit_length() > 4096:
+            raise InvalidError("it holds a number above the limit of 4,096 bits")
         if not isinstance(value, str | int | float | None):
             raise InvalidError(f"a YAML {type(value).__name__} has no form in JSON; remove its tag")
         return value
@@ -147,7 +149,9 @@ def integration_name(source: Source, path: Path) -> str:
     declared = source.data.get("name")
     if isinstance(declared, str) and declared:
         match = re.search(r"/integrations/([^/]+)", declared)
+        if match and not _NAME.fullmatch(match[1]):
+            raise InvalidError(f"{quote(match[1])} in its name cannot name an integration; NAME=PATH sets another")
         if match or _NAME.fullmatch(declared):
-            return check_name(match[1] if match else declared)
+            return match[1] if match else declared
     # integrationcli exports to NAME+SNAPSHOT+ID.json.
     return check_name(re.sub(r"[^A-Za-z0-9._-]+", "-", path.stem.partition("+")[0]).strip("-._")[:128])

@@ -1,5 +1,6 @@
 """An execution's log, across its restarts."""
 
+import reprlib
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -9,14 +10,18 @@ from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Entry, Failure, Record, Start, State, Suspension, TaskState
 from headrace.plan import Node, Pause
 from headrace.references import EXECUTION_MODE
-from headrace.values import Variables, json_text
+from headrace.values import Variables, is_larger_than
+
+_PREVIEW = reprlib.Repr()
+_PREVIEW.maxlevel = 3
 
 
 def for_the_log(value: Any) -> Any:
-    text = value if isinstance(value, str) else json_text(value)
-    if len(text) <= limits.LOGGED_VALUE_BYTES:
+    if not is_larger_than(value, limits.LOGGED_VALUE_BYTES):
         return value
-    return f"{text[:1000]}... (shortened in this log; the whole value has {len(text):,} characters)"
+    if isinstance(value, str):
+        return f"{value[:1000]}... (shortened in this log; the whole value has {len(value):,} characters)"
+    return f"{_PREVIEW.repr(value)} (shortened in this log)"
 
 
 class Log:
@@ -83,6 +88,7 @@ class Log:
             error=error,
             inputs={name: for_the_log(value) for name, value in start.inputs.items()},
             mode=start.mode,
+            replay=start.replay,
             has_paused=variables.get(EXECUTION_MODE, start.mode) != start.mode,
             start_at=start.start_at,
             create_time=self._created,

@@ -11,10 +11,10 @@ from headrace.conditions import parse_condition
 from headrace.document.enums import TriggerType
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, SubExecution
-from headrace.errors import HeadraceError, InvalidError, TaskError
+from headrace.errors import HeadraceError, InvalidError, PermanentError, TaskError
 from headrace.plan import Message, Style
 from headrace.references import parse_reference
-from headrace.values import DataType, Variables, adopt, convert, json_text
+from headrace.values import DataType, Variables, adopt, check_nesting, convert, json_text
 
 # So many passes of an API trigger are executions of their own even when they could be batched.
 _VISIBLE_PASSES = 100
@@ -70,6 +70,10 @@ class Loop(Message):
     entries: list[Entry] = []
 
     @property
+    def has_no_element_left(self) -> bool:
+        return self.calls.elements is not None and self.done == len(self.calls.elements)
+
+    @property
     def venue(self) -> Venue:
         flow = self.calls.child.flow
         private = flow.trigger.type is TriggerType.PRIVATE_TRIGGER
@@ -122,7 +126,10 @@ class Loop(Message):
         if failed and not self.calls.ignore_failures:
             cause = record.error or CANCELLED
             where = f"pass {self.done} of {record.integration}" if self.calls.is_loop else record.integration
-            self._fail(TaskError(f"in {where}, {cause.message}", cause.code), "SUBWORKFLOW")
+            self._fail(
+                (PermanentError if cause.permanent else TaskError)(f"in {where}, {cause.message}", cause.code),
+                "SUBWORKFLOW",
+            )
 
     def cancel(self) -> None:
         self.ended, self.error, self.failure_location = True, CANCELLED, "UNKNOWN"
@@ -195,6 +202,7 @@ class Loop(Message):
                 self.overridden[target] = _fit(target, value, self.calls.caller_types)
 
     def _counted(self, value: Any) -> Any:
+        check_nesting([value], "what it collects")
         self.collected_bytes += len(json_text(value))
         if self.collected_bytes > limits.VALUE_BYTES:
             raise TaskError(f"it collected more than the limit of {limits.VALUE_BYTES // limits.MB} MB", 400)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from headrace.errors import HeadraceError, shorten
+from headrace.errors import HeadraceError, PermanentError, shorten
 from headrace.plan import Flow, Message, Mode, Node, Pause
 from headrace.references import ERROR_INFO
 from headrace.values import Variables
@@ -47,31 +47,17 @@ class Origin(Message):
     region: str
 
 
-class Start(Message):
-    execution_id: str
-    inputs: Variables = {}
-    mode: Mode
-    start_at: datetime | None = None
-    deadline: datetime | None = None
-    # The rest of the first group is for sub-integrations.
-    key: str = ""  # Tells apart the passes that share an execution id.
-    depth: int = 0
-    async_depth: int = 0
-    returns: list[str] = []  # Variables that the caller maps, whether they are outputs or not.
-
-    origin: Origin
-    flow: Flow
-
-
 class Failure(Message):
     message: str
     code: int
     task: str = ""
     returned: bool = False  # Chosen by a Return task.
+    permanent: bool = False
 
     @classmethod
     def of(cls, node: Node, error: HeadraceError) -> Self:
-        return cls(message=shorten(f"{node} failed: {error.message}"), code=error.code, task=node.id)
+        message = shorten(f"{node} failed: {error.message}")
+        return cls(message=message, code=error.code, task=node.id, permanent=isinstance(error, PermanentError))
 
     def as_variables(self, declared: Variables) -> Variables:
         """How a flow sees this failure. `ErrorMessage` is Google's older way, for those who declare it."""
@@ -80,6 +66,47 @@ class Failure(Message):
 
 
 CANCELLED = Failure(message="it was cancelled", code=499)
+
+
+class Finished(Message):
+    """A task that a replay need not repeat, with all that it wrote."""
+
+    task: str
+    kind: str
+    writes: Variables = {}
+    ignored_error: Failure | None = None
+
+
+class Progress(Message):
+    """How far a run got before it failed or was cancelled."""
+
+    finished: list[Finished] = []
+    keys: dict[str, str] = {}  # Of the tasks that failed. They may have had their effect, so a replay keeps the key.
+
+
+class Replay(Message):
+    original: str
+    reason: str = ""
+    from_failure: bool = False
+
+
+class Start(Message):
+    execution_id: str
+    inputs: Variables = {}
+    mode: Mode
+    start_at: datetime | None = None
+    deadline: datetime | None = None
+    replay: Replay | None = None
+    resume: Progress | None = None
+
+    # For sub-integrations.
+    key: str = ""  # Tells apart the passes that share an execution id.
+    depth: int = 0
+    async_depth: int = 0
+    returns: list[str] = []  # Variables that the caller maps, whether they are outputs or not.
+
+    origin: Origin
+    flow: Flow
 
 
 class Attempt(Message):
@@ -158,3 +185,5 @@ class Record(Message):
     suspensions: list[Suspension] = []
     sub_executions: list[SubExecution] = []
     returned: Variables = {}
+    replay: Replay | None = None
+    progress: Progress | None = None

@@ -31,9 +31,8 @@ def backoff(policy: Policy, retry: int, chance: float) -> timedelta:
     """
     growth = {RetryStrategy.FIXED_INTERVAL: 1, RetryStrategy.LINEAR_BACKOFF: retry}
     seconds = policy.interval * growth.get(policy.strategy, 2 ** min(retry - 1, 64))
-    longest = max(policy.interval, limits.WAIT.total_seconds())
     # Temporal ignores a delay of zero.
-    return timedelta(seconds=max(min(seconds, longest) * (1 + JITTER * chance), 0.001))
+    return timedelta(seconds=max(min(seconds, limits.WAIT.total_seconds()) * (1 + JITTER * chance), 0.001))
 
 
 def retry_delay(node: Node, variables: Mapping[str, Any], tries: Tries, chance: float) -> timedelta | None:

@@ -12,12 +12,13 @@ from datetime import datetime
 from typing import Any
 
 from headrace.document.enums import RetryStrategy
+from headrace.engine.ledger import Ledger
 from headrace.engine.log import Log
 from headrace.engine.outcome import Assignment, Outcome
-from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, TaskState
+from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState
 from headrace.engine.retry import select_policy
 from headrace.engine.walk import Walk, choose_edges
-from headrace.errors import InvalidError, shorten
+from headrace.errors import InvalidError, TaskError, shorten
 from headrace.plan import RESTART, Fork, Mode, Node, Policy, Style
 from headrace.references import (
     ERROR_INFO,
@@ -40,6 +41,7 @@ class Branch:
     scope: str = ""  # Keeps keys apart when a catcher runs twice.
     undoes: str = ""
     halted: bool = False
+    failed: bool = False
     # A catcher goes on seeing the failure that started it, whatever fails beside it.
     own_error: Variables = field(default_factory=dict)
 
@@ -51,6 +53,7 @@ class Step:
     node: Node
     branch: Branch
     entry: Entry
+    writes: Variables = field(default_factory=dict)  # Whole, where the entry's are shortened.
 
 
 def is_local(node: Node) -> bool:
@@ -86,6 +89,8 @@ class Run:
         self._failures: list[Failure] = []
         self._uncaught: Failure | None = None
         self._to_undo: list[Node] = []
+        # A restart begins at the beginning, in a replay too.
+        self._ledger = Ledger(self._flow, None if earlier else start.resume)
 
     def _go_through_phases(self) -> Iterator[bool]:
         """Each `yield` waits until no task is running or ready."""
@@ -100,13 +105,17 @@ class Run:
             yield True
         if self.failure or self.cancelled:
             for node in reversed(self._to_undo):
-                self._open(node.compensation, f"undo-{node.id}/", self.failure, undoes=node.id)
+                branch = self._open(node.compensation, f"undo-{node.id}/", self.failure, undoes=node.id)
                 yield True
+                if not branch.failed:
+                    self._ledger.forget(node)
 
     def start_ready(self) -> list[Step]:
         """Start every task that can start now."""
         while not self.ended:
             self._open_queued_catchers()
+            while finished := self._ledger.take_reusable(self._main.walk.ready):
+                self._reuse(finished)
             steps = [self._begin(branch, task) for branch in self._branches for task in list(branch.walk.ready)]
             if self.running:
                 return steps
@@ -148,6 +157,7 @@ class Run:
     def apply(self, step: Step, outcome: Outcome) -> None:
         """Take in what a task has done so far."""
         self.variables.update(outcome.writes)
+        step.writes.update(outcome.writes)
         self.log.note(step.entry, outcome)
 
     def mark_done(self, step: Step) -> None:
@@ -160,21 +170,28 @@ class Run:
         self.apply(step, outcome)
         if outcome.error == CANCELLED and step.branch.halted:
             self.log.close(step.entry, TaskState.CANCELLED)
+        elif outcome.error == CANCELLED:  # Someone stopped its child workflow alone.
+            self._fail(step, Failure.of(step.node, TaskError(CANCELLED.message, CANCELLED.code)))
         elif outcome.error:
             self._fail(step, outcome.error)
         else:
             self.log.close(step.entry, TaskState.SUCCEEDED)
             self.mark_done(step)
-            self._leave(step.branch, step.node.next, step.node)
+            self._go_on(step, None)
 
     def cancel(self, reason: Failure) -> None:
         """Stop everything but compensation. The steps of halted branches are for the driver to stop."""
-        if not self.cancelled:
+        if self.can_be_cancelled:
             self.cancelled, self.failure, self.restart = True, reason, None
             self._halt_all()
 
     def variables_of(self, branch: Branch) -> Mapping[str, Any]:
         return ChainMap(branch.own_error, self.variables) if branch.own_error else self.variables
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        """A run that has failed and is being undone has nothing left to stop, and keeps its cause."""
+        return not self.cancelled and (self.restart is not None or not self._branches[-1].undoes)
 
     @property
     def is_asynchronous(self) -> bool:
@@ -194,27 +211,53 @@ class Run:
     def record(self) -> Record:
         unfinished = [step.entry for step in self.running]
         unfinished += [self.log.entry(self._flow.tasks[task], TaskState.PENDING) for task in self._main.walk.waiting]
-        return self.log.record(self.state, self.variables, self.failure if self.ended else None, unfinished)
+        record = self.log.record(self.state, self.variables, self.failure if self.ended else None, unfinished)
+        if record.state in (State.FAILED, State.CANCELLED):
+            record.progress = self._ledger.progress
+        return record
+
+    def _reuse(self, finished: Finished) -> None:
+        step = self._begin(self._main, finished.task)
+        self.running.remove(step)
+        self.apply(step, Outcome(writes=finished.writes, lines=["Not repeated: it had finished before the replay"]))
+        if finished.ignored_error:
+            self._show(self._main, finished.ignored_error)
+        else:
+            self.mark_done(step)
+        self.log.close(
+            step.entry, TaskState.FAILED if finished.ignored_error else TaskState.SUCCEEDED, finished.ignored_error
+        )
+        self._go_on(step, finished.ignored_error)
+
+    def _go_on(self, step: Step, ignored: Failure | None) -> None:
+        if step.branch is self._main:
+            self._ledger.add(step.node, step.writes, ignored)
+        self._leave(step.branch, step.node.next, step.node)
 
     def _next_in_chain(self, branch: Branch, node: Node) -> Node | None:
         edges = node.next.edges
         if node.style is not Style.DATA or node.retries or node.pauses or len(edges) != 1 or edges[0].condition:
             return None
         following = self._flow.tasks[edges[0].to]
-        return following if is_local(following) and branch.walk.has_one_way_in(following.id) else None
+        fits = is_local(following) and branch.walk.has_one_way_in(following.id)
+        return following if fits and not self._ledger.is_reusable(following.id) else None
 
     def _begin(self, branch: Branch, task: str) -> Step:
         branch.walk.ready.remove(task)
         node = self._flow.tasks[task]
-        self.running.append(Step(node, branch, self.log.begin(node, branch.scope, branch.undoes)))
-        return self.running[-1]
+        step = Step(node, branch, self.log.begin(node, branch.scope, branch.undoes))
+        if branch is self._main:
+            step.entry.key = self._ledger.key_for(node, step.entry.key)
+        self.running.append(step)
+        return step
 
-    def _open(self, catcher: str, scope: str, failure: Failure | None, undoes: str = "") -> None:
+    def _open(self, catcher: str, scope: str, failure: Failure | None, undoes: str = "") -> Branch:
         fork = self._flow.catchers[catcher]
         branch = Branch(Walk(self._flow.tasks, fork), catcher, scope, undoes)
         branch.own_error = failure.as_variables(self.variables) if failure else {}
         self._branches.append(branch)
         self._leave(branch, fork, None)
+        return branch
 
     def _open_queued_catchers(self) -> None:
         """Runs of one catcher take turns, since its tasks write the same variables each time."""
@@ -249,13 +292,16 @@ class Run:
         if branch.halted:
             return
         if policy.strategy is RetryStrategy.IGNORE:
-            self._leave(branch, node.next, node)
+            self._go_on(step, failure)
         elif failure.returned and not branch.undoes:
             self.failure = failure
             self._halt_all()
         elif branch is not self._main:
+            branch.failed = True
             self._skip(branch, self._halt(branch) if fatal else branch.walk.block(node.next))
-        elif policy.strategy is RESTART and self.log.restarts_by(node.id) < policy.max_retries:
+        elif (
+            policy.strategy is RESTART and not failure.permanent and self.log.restarts_by(node.id) < policy.max_retries
+        ):
             self.failure, self.restart = failure, policy
             self._halt_all()
         else:

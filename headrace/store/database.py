@@ -11,14 +11,18 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DataError, OperationalError
 
-from headrace.errors import HeadraceError, UnavailableError
+from headrace.errors import HeadraceError, InvalidError, UnavailableError
+from headrace.settings import Settings
 
 T = TypeVar("T")
 
+DATABASE_FILE = "headrace.db"
+
 _CONNECTIONS = 5
+_TAKE_TURNS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7233)"}
 
 
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
@@ -27,10 +31,32 @@ def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _create_engine(settings: Settings) -> Engine:
+    if settings.database_url is None:
+        url = URL.create("sqlite", database=str(settings.data_dir / DATABASE_FILE))
+        engine = create_engine(url, pool_size=_CONNECTIONS, hide_parameters=True)
+        event.listen(engine, "connect", _tune_sqlite)
+        return engine
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+        if not url.drivername.startswith("postgres"):
+            raise ArgumentError
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_size=_CONNECTIONS,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 3, "tcp_user_timeout": 5_000},
+        )
+    except (ArgumentError, ValueError):
+        raise InvalidError("HEADRACE_DATABASE_URL should look like postgresql://user:password@host/database") from None
+    except ImportError:
+        raise HeadraceError("PostgreSQL needs a driver; install Headrace with its [postgres] extra") from None
+
+
 class Database:
-    def __init__(self, file: Path) -> None:
-        self._engine = create_engine(URL.create("sqlite", database=str(file)), pool_size=_CONNECTIONS)
-        event.listen(self._engine, "connect", _tune_sqlite)
+    def __init__(self, settings: Settings) -> None:
+        self._engine = _create_engine(settings)
         # Threads of its own, so that long data tasks in the default pool do not hold up queries.
         self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="store")
 
@@ -42,28 +68,36 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, False)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """Writers take turns, so what `work` reads stays true until it commits."""
+        """Writers take turns, across processes too, so what `work` reads stays true until it commits."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, True)
 
     def _transact(self, work: Callable[[Connection], T], writes: bool) -> T:
         try:
             with self._engine.begin() as connection:
                 if writes:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    connection.exec_driver_sql(_TAKE_TURNS[self._engine.name])
                 return work(connection)
         except OperationalError as error:
-            raise UnavailableError(f"the database is not available: {error.orig}") from None
+            raise UnavailableError(f"the database is not available: {str(error.orig).splitlines()[0]}") from None
+        except DataError as error:
+            raise InvalidError(f"the database cannot hold that value: {error.orig}") from None
 
     async def ping(self) -> None:
         await self.read(lambda connection: connection.exec_driver_sql("SELECT 1").scalar())
 
-    async def migrate(self) -> None:
-        def upgrade(connection: Connection) -> None:
+    async def migrate(self, only_if_empty: bool = False) -> str:
+        """Returns the revision. Where other processes may be using an older one, the operator chooses the moment."""
+
+        def upgrade(connection: Connection) -> str:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-            known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-            if (found := MigrationContext.configure(connection).get_current_revision()) not in (None, *known):
+            newest, *older = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+            found = MigrationContext.configure(connection).get_current_revision()
+            if found not in (None, newest, *older):
                 raise HeadraceError(f"the database is at revision {found}, newer than this Headrace; upgrade Headrace")
+            if found in older and only_if_empty:
+                raise HeadraceError(f"the database is at revision {found}, not {newest}; run `headrace migrate`")
             command.upgrade(config, "head")
+            return newest
 
-        await self.write(upgrade)
+        return await self.write(upgrade)

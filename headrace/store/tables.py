@@ -9,6 +9,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -61,4 +62,26 @@ versions = Table(
         sqlite_where=text("state = 'ACTIVE'"),
         postgresql_where=text("state = 'ACTIVE'"),
     ),
+)
+
+vault = Table(
+    "vault",
+    metadata,
+    Column("kind", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("create_time", Moment, nullable=False),
+    Column("update_time", Moment, nullable=False),
+    UniqueConstraint("kind", "name", name="vault_names"),
+)
+
+access_keys = Table(
+    "access_keys",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("digest", String, nullable=False),
+    Column("roles", String, nullable=False),
+    Column("create_time", Moment, nullable=False),
+    UniqueConstraint("digest", name="access_key_digests"),
 )

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, case, func, insert, select, update
 
 from headrace.document.source import Format, Source
 from headrace.errors import InvalidError, NotFoundError
@@ -21,6 +21,10 @@ class VersionState(StrEnum):
     DRAFT = "DRAFT"
     ACTIVE = "ACTIVE"
     SNAPSHOT = "SNAPSHOT"
+    ARCHIVED = "ARCHIVED"  # Deleted. The row stays, so that its number is not given out again.
+
+
+_PRESENT = versions.c.state != VersionState.ARCHIVED
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,24 @@ class Version:
     update_time: datetime
 
 
+@dataclass(frozen=True)
+class Integration:
+    name: str
+    published_number: int | None
+    create_time: datetime
+    update_time: datetime
+
+
 def _get(connection: Connection, integration: str, version_id: str) -> Version:
-    query = select(versions).where(versions.c.integration == integration, versions.c.id == version_id)
+    query = select(versions).where(versions.c.integration == integration, versions.c.id == version_id, _PRESENT)
     if (row := connection.execute(query).mappings().first()) is None:
         raise NotFoundError(f"{integration} has no version {version_id}")
     return Version(**row)
+
+
+def _keep_plan(connection: Connection, plan: Plan) -> None:
+    if not connection.scalar(select(plans.c.hash).where(plans.c.hash == plan.hash)):
+        connection.execute(insert(plans).values(hash=plan.hash, body=plan.to_json()))
 
 
 def _retire_active(connection: Connection, integration: str) -> None:
@@ -76,12 +93,54 @@ class Versions:
     async def get(self, integration: str, version_id: str) -> Version:
         return await self._database.read(lambda connection: _get(connection, integration, version_id))
 
+    async def of(self, integration: str) -> list[Version]:
+        """Newest first."""
+        query = (
+            select(versions).where(versions.c.integration == integration, _PRESENT).order_by(versions.c.number.desc())
+        )
+        return await self._database.read(
+            lambda connection: [Version(**row) for row in connection.execute(query).mappings()]
+        )
+
+    async def integrations(self) -> list[Integration]:
+        query = select(
+            versions.c.integration,
+            func.max(case((versions.c.state == VersionState.ACTIVE, versions.c.number))),
+            func.min(versions.c.create_time),
+            func.max(versions.c.update_time),
+        )
+        query = query.where(_PRESENT).group_by(versions.c.integration).order_by(versions.c.integration)
+        return await self._database.read(lambda connection: [Integration(*row) for row in connection.execute(query)])
+
+    async def edit(self, version: Version, source: Source) -> Version:
+        def work(connection: Connection) -> Version:
+            if (state := _get(connection, version.integration, version.id).state) != VersionState.DRAFT:
+                raise InvalidError(f"only a draft can be edited, and version {version.number} is {state}")
+            changes = {"content": source.text, "format": source.format, "update_time": datetime.now(UTC)}
+            connection.execute(update(versions).where(versions.c.id == version.id).values(changes))
+            return _get(connection, version.integration, version.id)
+
+        return await self._database.write(work)
+
+    async def delete(self, integration: str, version_id: str | None) -> None:
+        """Delete one version, or all. Their plans stay, for the executions that use them."""
+        chosen = update(versions).where(versions.c.integration == integration, _PRESENT)
+        chosen = chosen if version_id is None else chosen.where(versions.c.id == version_id)
+        change = chosen.values(state=VersionState.ARCHIVED, content="", update_time=datetime.now(UTC))
+        if not await self._database.write(lambda connection: connection.execute(change).rowcount):
+            raise NotFoundError(
+                f"there is no {f'version {version_id} of' if version_id else 'integration'} {integration}"
+            )
+
+    async def keep_plan(self, plan: Plan) -> None:
+        """Store a plan that is run without being published."""
+        await self._database.write(lambda connection: _keep_plan(connection, plan))
+
     async def publish(self, version: Version, plan: Plan) -> None:
         def work(connection: Connection) -> None:
             if _get(connection, version.integration, version.id).state == VersionState.ACTIVE:
                 raise InvalidError(f"version {version.number} of {version.integration} is published already")
-            if not connection.scalar(select(plans.c.hash).where(plans.c.hash == plan.hash)):
-                connection.execute(insert(plans).values(hash=plan.hash, body=plan.to_json()))
+            _keep_plan(connection, plan)
             _retire_active(connection, version.integration)
             chosen = update(versions).where(versions.c.id == version.id)
             connection.execute(chosen.values(state=VersionState.ACTIVE, plan=plan.hash, update_time=datetime.now(UTC)))

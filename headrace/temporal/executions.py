@@ -1,5 +1,6 @@
 """Starts, reads and steers executions."""
 
+import asyncio
 import json
 import uuid
 from contextlib import suppress
@@ -16,20 +17,25 @@ from temporalio.client import (
     WorkflowUpdateFailedError,
 )
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
-from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from headrace.engine.records import CANCELLED, Origin, Record, Start, State, TaskState, Tries
+from headrace import metrics
+from headrace.document.enums import TriggerType
+from headrace.engine.ledger import check_fit
+from headrace.engine.records import CANCELLED, Origin, Progress, Record, Replay, Start, State, TaskState, Tries
 from headrace.engine.run import record_of_lost_run
-from headrace.errors import ConflictError, NotFoundError, UnavailableError
+from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
 from headrace.plan import Mode, Published, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
-from headrace.values import Variables
+from headrace.values import Variables, adopt
 
 Handle = WorkflowHandle[object, Record]
 
 _ID_NAMESPACE = uuid.UUID("6f1d3c52-8b0e-4a67-9d41-2c7e5b9a0f38")
+_REFUSALS = {protocol.NO_SUCH_SUSPENSION: NotFoundError, protocol.NEEDS_APPROVER: ForbiddenError}
+_TIME_TO_UNDO = timedelta(seconds=5)
 _PATIENCE = timedelta(seconds=20)
 
 
@@ -65,6 +71,18 @@ class Executions:
             ),
         )
 
+    def prepare_replay(self, published: Published, original: Start, progress: Progress | None, reason: str) -> Start:
+        """A new execution of the version now published: from `progress`, or with none from the beginning."""
+        plan = published.plan
+        trigger = plan.find_trigger(original.flow.trigger.id, TriggerType)
+        inputs = {name: adopt(value, plan.types.get(name)) for name, value in original.inputs.items()}
+        start = self.prepare(published, trigger, inputs, original.mode)
+        if progress:
+            check_fit(progress, start.flow)
+        start.resume = progress
+        start.replay = Replay(original=original.execution_id, reason=reason, from_failure=progress is not None)
+        return start
+
     async def start(self, start: Start) -> None:
         """Return once the execution is on Temporal's disk. Starting one id again does nothing."""
         with translated("execution"), suppress(WorkflowAlreadyStartedError):
@@ -81,10 +99,21 @@ class Executions:
                 request_eager_start=True,
                 rpc_timeout=_PATIENCE,
             )
+        metrics.STARTED.labels(start.flow.integration).inc()
 
     async def execute(self, start: Start) -> Record:
         """Start an execution, and wait for its end or its first pause."""
         await self.start(start)
+        left = (start.deadline - datetime.now(UTC) + _TIME_TO_UNDO).total_seconds() if start.deadline else None
+        try:
+            async with asyncio.timeout(left):
+                return await self._answer(start)
+        except TimeoutError:
+            raise HeadraceError(
+                f"execution {start.execution_id} passed its deadline, and has yet to end", 504
+            ) from None
+
+    async def _answer(self, start: Start) -> Record:
         handle = self._handle(start.execution_id)
         while start.flow.can_pause:
             try:
@@ -130,9 +159,8 @@ class Executions:
             with translated(f"execution {execution_id}"):
                 await handle.execute_update(protocol.RESOLVE_UPDATE, resolution, rpc_timeout=_PATIENCE)
         except WorkflowUpdateFailedError as error:
-            cause = error.cause
-            missing = isinstance(cause, ApplicationError) and cause.type == protocol.NO_SUCH_SUSPENSION
-            raise (NotFoundError if missing else ConflictError)(getattr(cause, "message", str(cause))) from None
+            kind = _REFUSALS.get(getattr(error.cause, "type", ""), ConflictError)
+            raise kind(getattr(error.cause, "message", str(error.cause))) from None
         except NotFoundError:
             # Temporal says this of a workflow that has closed, too.
             if not any(map(resolution.names, (await self.get(execution_id)).suspensions)):
@@ -142,6 +170,9 @@ class Executions:
     async def cancel(self, execution_id: str, reason: str = "") -> None:
         with translated(f"execution {execution_id}"):
             await self._handle(execution_id).cancel(reason=reason, rpc_timeout=_PATIENCE)
+
+    async def integration_of(self, execution_id: str) -> str:
+        return (await self._describe(execution_id)).workflow_type
 
     async def is_retained(self, workflow_id: str) -> bool:
         with suppress(NotFoundError), translated("workflow"):

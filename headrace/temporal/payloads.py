@@ -10,18 +10,23 @@ from urllib.parse import quote, unquote
 
 import fsspec
 from pydantic import BaseModel
+from pydantic_core import from_json
 from temporalio.api.common.v1 import Payload
 from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
 from temporalio.converter import (
     BinaryNullPayloadConverter,
     CompositePayloadConverter,
     DataConverter,
+    DefaultFailureConverter,
+    DefaultFailureConverterWithEncodedAttributes,
     ExternalStorage,
     StorageDriver,
     StorageDriverClaim,
     StorageDriverRetrieveContext,
     StorageDriverStoreContext,
 )
+
+from headrace.temporal.encryption import Encryption
 
 # A hundred payloads of this size fit in one workflow task, which Temporal limits to 4 MB.
 _LARGEST_INLINE = 32 * 1024
@@ -34,6 +39,12 @@ class _Messages(PydanticJSONPlainPayloadConverter):
         # Without defaults, histories are smaller and easier to read in the web UI.
         data = value.__pydantic_serializer__.to_json(value, exclude_defaults=True)
         return Payload(metadata={"encoding": self.encoding.encode()}, data=data)
+
+    def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
+        if not (isinstance(type_hint, type) and issubclass(type_hint, BaseModel)):
+            return super().from_payload(payload, type_hint)
+        # Validating the JSON directly would first build a tree of it, several times its size.
+        return type_hint.model_validate(from_json(payload.data))
 
 
 class _Converter(CompositePayloadConverter):
@@ -91,6 +102,7 @@ class PayloadStore(StorageDriver):
         ]
 
 
-def data_converter(store: PayloadStore) -> DataConverter:
+def data_converter(store: PayloadStore, codec: Encryption) -> DataConverter:
     storage = ExternalStorage(drivers=[store], payload_size_threshold=_LARGEST_INLINE)
-    return DataConverter(payload_converter_class=_Converter, external_storage=storage)
+    failures = DefaultFailureConverterWithEncodedAttributes if codec.enabled else DefaultFailureConverter
+    return DataConverter(_Converter, codec, failures, external_storage=storage)

@@ -28,13 +28,16 @@ RESTARTED = "Restarted"
 TASK_FAILED = "TaskFailed"
 ATTEMPT_FAILED = "AttemptFailed"
 ALREADY_DECIDED = "AlreadyDecided"
+NEEDS_APPROVER = "NeedsApprover"
 NO_SUCH_SUSPENSION = "NoSuchSuspension"
 
 INTEGRATION = SearchAttributeKey.for_keyword("Integration")
 TRIGGER = SearchAttributeKey.for_keyword("IntegrationTrigger")
 STATE = SearchAttributeKey.for_keyword("IntegrationState")
 AWAITS_DECISION = SearchAttributeKey.for_bool("AwaitsDecision")
-SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION)
+REPLAY_OF = SearchAttributeKey.for_keyword("ReplayOf")
+RESTARTS = SearchAttributeKey.for_int("Restarts")
+SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION, REPLAY_OF, RESTARTS)
 SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced.
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
@@ -52,6 +55,7 @@ class Resolution(Message):
     decision: Decision
     suspension_id: str = ""
     task: str = ""
+    may_approve: bool = True  # Without this, only a wait for a program can be decided.
 
     def names(self, suspension: Suspension) -> bool:
         return self.suspension_id in ("", suspension.id) and self.task in ("", suspension.task)
@@ -75,6 +79,8 @@ class Tick(Message):
 def search_attributes(start: Start) -> TypedSearchAttributes:
     state = State.PENDING if start.start_at else State.PROCESSING
     values = {INTEGRATION: start.flow.integration, TRIGGER: start.flow.trigger.id[:255], STATE: state.value}
+    if start.replay:
+        values[REPLAY_OF] = start.replay.original
     return TypedSearchAttributes([SearchAttributePair(key, value) for key, value in values.items()])
 
 

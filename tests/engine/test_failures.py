@@ -176,3 +176,13 @@ def test_a_run_terminated_from_temporal_reads_as_cancelled(engine, service):
     run = engine.publish(document(task("SuspendTask", "wait", "a"), post(service, "a"))).fire().reaches("SUSPENDED")
     engine.temporal(lambda client: client.get_workflow_handle(run.id).terminate())
     assert (run.state, run.tasks) == ("CANCELLED", {"wait": "CANCELLED", "a": "SKIPPED"})
+
+
+def test_a_caller_is_answered_soon_after_the_deadline_while_the_run_still_undoes_its_work(engine, service):
+    service.on("/ship", 500)
+    refunding = service.hold("/refund")
+    reply = engine.publish(saga(service, post(service, "ship"))).post(headers={"X-Server-Timeout": "5"}, wait=True)
+    assert reply.status_code == 504
+    refunding.set()
+    run = Execution(engine, reply.json()["error"]["message"].split()[1]).reaches("FAILED")
+    assert "task ship" in run.outputs["ErrorInfo"]["message"]

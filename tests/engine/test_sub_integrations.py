@@ -118,7 +118,7 @@ def test_cancelling_a_parent_cancels_its_children_which_compensate(engine, servi
 
 def test_endless_recursion_stops_at_the_limit_and_says_so(server):
     name = unique()
-    message = server.publish(document(call(name), variables=[N]), name).failure(n=1)
+    message = server.publish(document(call(name, fields=retry("FIXED_INTERVAL", 3)), variables=[N]), name).failure(n=1)
     assert "deeper than the limit of 50 levels" in message
     assert len(message) < 2100
 
@@ -228,3 +228,40 @@ def test_asynchronous_batches_are_staggered(engine, service):
     )
     children = engine.publish(document(loop, variables=ITEMS)).fire(items=[1, 2, 3]).reaches("SUCCEEDED").children
     eventually(lambda: [item.state for item in children] == ["SUCCEEDED", "SUCCEEDED", "PENDING"])
+
+
+@pytest.mark.parametrize("method", ["cancel", "terminate"])
+def test_stopping_a_loops_own_workflow_fails_its_task(engine, service, method):
+    service.hold("/visit")
+    flow = document(for_each(), post(service, "visit"), triggers=[private("each", "visit")], variables=ITEMS)
+    run = engine.publish(flow).fire(items=[1, 2])
+    eventually(lambda: service.calls)
+    (started,) = (
+        e for e in run.history().events if e.HasField("start_child_workflow_execution_initiated_event_attributes")
+    )
+    loop_id = started.start_child_workflow_execution_initiated_event_attributes.workflow_id
+    engine.temporal(lambda client: getattr(client.get_workflow_handle(loop_id), method)())
+    assert run.reaches("FAILED").outputs["ErrorInfo"]["message"] == "task loop (For Each Loop) failed: it was cancelled"
+
+
+def test_parallel_passes_with_a_large_shared_input_each_run_once(server, service):
+    loop = parallel(requestParamsMap={"big": "big"})
+    variables = [*ITEMS, var("big", "STRING", "IN")]
+    flow = document(
+        loop, post(service, "visit", body="$big$"), triggers=[private("each", "visit")], variables=variables
+    )
+    server.publish(flow).fire(items=list(range(20)), big="x" * 2 * 2**20).reaches("SUCCEEDED", 120)
+    assert [len(item.body) for item in service.calls] == [2 * 2**20] * 20
+
+
+@pytest.mark.parametrize(
+    "text", ["[" * 198 + "]" * 198, "[" * 150 + "]" * 150, "[{a: 0x" + "f" * 4000 + "}]"], ids=range(3)
+)
+def test_a_list_that_no_payload_could_carry_fails_the_task(server, text):
+    flow = document(
+        for_each(listToIterate="$text$"),
+        plus("add", "n"),
+        triggers=[private("each", "add")],
+        variables=[*ITEMS, var("text", "STRING", "IN")],
+    )
+    assert "is not a list" in server.publish(flow).failure(text=text)

@@ -29,9 +29,11 @@ def unique(prefix="flow"):
 
 
 def environment(**settings):
-    """Ours, without the developer's own settings."""
+    """Ours, without the developer's own settings. A name in upper case is passed on as it is."""
     kept = {key: value for key, value in os.environ.items() if not key.startswith("HEADRACE_") or "BINARY" in key}
-    return kept | {f"HEADRACE_{name.upper()}": str(value) for name, value in settings.items()}
+    return kept | {
+        name if name.isupper() else f"HEADRACE_{name.upper()}": str(value) for name, value in settings.items()
+    }
 
 
 def headrace(*arguments, cwd=None, **settings):
@@ -53,6 +55,8 @@ class Server:
             base_url=self.url, timeout=120, trust_env=False, limits=httpx.Limits(keepalive_expiry=2)
         )
         self.settings = settings
+        if "admin_key" in settings:
+            self.http.headers["Authorization"] = f"Bearer {settings['admin_key']}"
         self.command = ["serve", f"--data-dir={self.data}", *map(str, arguments)]
 
     def __enter__(self):
@@ -109,6 +113,12 @@ class Server:
         version = self.upload(name, document)
         reply = self.ok("POST", f"{version}:publish", {"configParameters": config})
         return Integration(self, name, version, reply.get("warnings", []))
+
+    def command_line(self, *arguments, **settings):
+        """Run a command against this server, and return what it printed."""
+        done = headrace(*arguments, url=self.url, key=self.settings.get("admin_key", ""), **settings)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def temporal(self, work):
         """Run an async function with a plain Temporal client."""

@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self):
         path, _, query = self.path.partition("?")
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode(errors="replace")
         answer = self.server.answer(Call(self.command, path, query, self.headers, body, self.client_address[1]))
         content = answer.body if isinstance(answer.body, str | bytes) else json.dumps(answer.body)
         content = content.encode() if isinstance(content, str) else content
@@ -69,9 +69,10 @@ class Service(ThreadingHTTPServer):
     request_queue_size = 512
     block_on_close = False
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", tls=None):
         super().__init__((host, 0), _Handler)
-        self.url = f"http://{host}:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
+        self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
         self.calls = []
         self._answers = {}
         self._gates = []

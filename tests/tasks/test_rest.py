@@ -178,3 +178,16 @@ def test_a_cloud_function_gets_typed_variables_and_writes_some_back(server, serv
     assert {"key": "n", "value": {"intValue": "1"}} in sent["eventParameters"]["parameters"]
     assert {"key": "own", "value": {"stringValue": "$n$"}} in sent["taskParameters"]["parameters"]
     assert "KeyError: sku" in integration.failure(n=1)
+
+
+def test_a_header_in_latin_1_is_read(server, service):
+    service.on("/a", Answer(headers={"Content-Disposition": "attachment; filename=résumé.txt"}))
+    assert fetch(server, service).call()["headers"]["content-disposition"] == "attachment; filename=résumé.txt"
+
+
+def test_a_path_into_a_large_text_is_refused_with_a_remedy(server, service):
+    service.on("/a", Answer(body={"kind": "a", "padding": "x" * 2**20}))
+    edge = {"taskId": "b", "condition": "$`Task_a_responseBody`.kind$ = a"}
+    assert (
+        "declare it as JSON_VALUE" in server.publish(document(post(service, "a", [edge]), post(service, "b"))).failure()
+    )

@@ -108,8 +108,10 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 
         (BOMB, "limit of 10 MB"),
         ("a: !!python/name:os.getcwd", "broken YAML"),
         (" " * 11 * 2**20, "limit of 10 MB"),
+        ('a: "\\U99999999"', "broken YAML"),
+        ("a: 0x" + "f" * 6000, "limit of 4,096 bits"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_unreadable_text_is_refused_with_its_cause(text, named):
     with pytest.raises(DocumentError, match=named):
@@ -153,6 +155,14 @@ def test_a_private_flow_that_pauses_cannot_be_awaited():
     call = task("SubWorkflowExecutorV2Task", "call", (), {"triggerId": "private_trigger/p"})
     (found,) = problems(document(call, task("TimerTask", "wait"), triggers=[private("p", "wait")]))
     assert "leads to task wait (Timer), which pauses" in found
+
+
+def test_no_wait_is_longer_than_the_limit():
+    pausing = {"successPolicy": {"finalState": "SUSPENDED"}, **retry("FIXED_INTERVAL", 1, "400d")}
+    found = problems(
+        document(task("EmailTask", "a", (), {"suspensionExpiration": {"expireAfterMs": "400d"}}, **pausing))
+    )
+    assert ["limit of 31 days" in line for line in found] == [True, True]
 
 
 def test_slips_are_warned_of():

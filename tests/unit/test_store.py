@@ -5,13 +5,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from headrace.errors import HeadraceError
+from headrace.settings import Settings
 from headrace.store.database import Database
 from headrace.store.tables import metadata
 
 
 @pytest.fixture
 async def database(tmp_path):
-    with closing(Database(tmp_path / "store.db")) as opened:
+    with closing(Database(Settings(data_dir=tmp_path))) as opened:
         await opened.migrate()
         yield opened
 

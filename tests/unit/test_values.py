@@ -42,7 +42,14 @@ def test_typed_values_go_both_ways(value, kind, wrapped):
 
 
 @pytest.mark.parametrize(
-    ("value", "kind"), [(5, "STRING_VALUE"), (1, "BOOLEAN_VALUE"), ([1, None], "INT_ARRAY"), ("a", "STRING_ARRAY")]
+    ("value", "kind"),
+    [
+        (5, "STRING_VALUE"),
+        ("9007199254740993.0", "INT_VALUE"),
+        (1, "BOOLEAN_VALUE"),
+        ([1, None], "INT_ARRAY"),
+        ("a", "STRING_ARRAY"),
+    ],
 )
 def test_an_input_of_another_type_is_refused(value, kind):
     with pytest.raises(InvalidError, match="is not of type"):

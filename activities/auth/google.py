@@ -1,0 +1,72 @@
+"""Google's own tokens, from the worker's Application Default Credentials."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import quote
+
+from activities.auth.tokens import Token
+from activities.http import Http
+from activities.http_messages import Request
+from headrace.auth_profiles import Credential
+from headrace.errors import TaskError, shorten
+
+_ACCOUNTS = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts"
+_CLOUD = ["https://www.googleapis.com/auth/cloud-platform"]
+
+
+async def fetch_token(http: Http, credential: Credential, audience: str) -> Token:
+    from google.auth.exceptions import GoogleAuthError, TransportError
+
+    loop = asyncio.get_running_loop()
+
+    def transport(
+        url: str, method: str = "GET", body: bytes | None = None, headers: Mapping[str, str] | None = None, **more: Any
+    ) -> SimpleNamespace:
+        """Our own client, so that host rewrites and the address guard hold for google-auth too."""
+        request = Request(method, url, [], list((headers or {}).items()), body, more.get("timeout") or 60, False)
+        try:
+            reply = asyncio.run_coroutine_threadsafe(http.send(request), loop).result()
+        except TaskError as error:
+            raise TransportError(error.message) from None  # type: ignore[no-untyped-call]
+        return SimpleNamespace(status=reply.status, headers=reply.headers, data=reply.text.encode())
+
+    try:
+        return await asyncio.to_thread(_refresh, credential, audience, transport)
+    except GoogleAuthError as error:
+        cause = shorten(str(error.args[0]), 400)
+        raise TaskError(f"no Google token was issued: {cause} (see GOOGLE_APPLICATION_CREDENTIALS)", 401) from None
+
+
+def _refresh(credential: Credential, audience: str, transport: Callable[..., SimpleNamespace]) -> Token:
+    auth, id_token, impersonation = map(
+        import_module, ("google.auth", "google.oauth2.id_token", "google.auth.impersonated_credentials")
+    )
+    account, oidc = credential.service_account_credentials, credential.oidc_token
+    wanted = account.service_account if account else oidc.service_account_email if oidc else ""
+    scopes = account.scope.split() if account else _CLOUD
+    own, _ = auth.default(scopes=_CLOUD, request=transport)
+    if not wanted or wanted == getattr(own, "service_account_email", None):
+        scoped = own.with_scopes(scopes) if hasattr(own, "with_scopes") else own
+        chosen = id_token.fetch_id_token_credentials(audience, transport) if oidc else scoped
+    elif account:
+        chosen = impersonation.Credentials(own, wanted, scopes)
+    else:
+        return _impersonated_id_token(own, wanted, audience, transport)
+    chosen.refresh(transport)
+    return Token(chosen.token, expires=chosen.expiry and chosen.expiry.replace(tzinfo=UTC))
+
+
+def _impersonated_id_token(own: Any, account: str, audience: str, transport: Callable[..., SimpleNamespace]) -> Token:
+    """google-auth makes this one call with a client of its own, which would pass by the address guard."""
+    own.refresh(transport)
+    url = f"{_ACCOUNTS}/{quote(account, safe='@')}:generateIdToken"
+    headers = {"Authorization": f"Bearer {own.token}", "Content-Type": "application/json"}
+    reply = transport(url, "POST", json.dumps({"audience": audience, "includeEmail": True}).encode(), headers)
+    if reply.status != 200:
+        raise TaskError(f"Google answered {reply.status} when asked for an ID token of {account}", 401)
+    return Token(json.loads(reply.data)["token"], expires=datetime.now(UTC) + timedelta(hours=1))

@@ -1,0 +1,93 @@
+"""The commands that take files."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cli.arguments import AsJson, Config, Environment, Inputs, Paths, TriggerName, Url, print_json, reporting_errors
+from cli.commands.session import talk
+
+if TYPE_CHECKING:
+    from cli.remote import Remote
+
+
+def check(paths: Paths, config: Config = None, environment: Environment = None, as_json: AsJson = False) -> None:
+    """Compile integrations, and report all that is wrong with them and all that they still need."""
+    from cli.check import check_files
+    from cli.documents import Selection
+
+    with reporting_errors():
+        raise typer.Exit(0 if check_files(Selection(paths, config or [], environment), as_json) else 1)
+
+
+def run(
+    paths: Paths,
+    inputs: Inputs = None,
+    trigger: TriggerName = None,
+    asynchronous: Annotated[
+        bool, typer.Option("--async", help="Run in ASYNC mode, in which failurePolicy applies.")
+    ] = False,
+    config: Config = None,
+    environment: Environment = None,
+) -> None:
+    """Run the first integration to its end, and print its outputs as JSON. It may call the others."""
+    from cli.documents import Selection
+    from cli.run import run_once
+    from headrace.settings import load_settings
+
+    with reporting_errors():
+        selection = Selection(paths, config or [], environment)
+        succeeded = asyncio.run(run_once(load_settings(), selection, inputs or [], trigger, asynchronous))
+    raise typer.Exit(0 if succeeded else 1)
+
+
+def graph(path: Annotated[str, typer.Argument(help="A file or a scaffold.")], environment: Environment = None) -> None:
+    """Print an integration as a Mermaid flowchart."""
+    from cli.documents import Selection, load_first
+    from headrace.mermaid import to_mermaid
+
+    with reporting_errors():
+        typer.echo(to_mermaid(load_first(Selection([path], [], environment))[1].compiled.plan))
+
+
+def schema() -> None:
+    """Print the JSON Schema of a document, for editors."""
+    from activities.tasks import KINDS
+    from headrace.document.schema import document_schema
+
+    print_json(document_schema(KINDS))
+
+
+def apply(
+    paths: Paths, config: Config = None, environment: Environment = None, url: Url = None, as_json: AsJson = False
+) -> None:
+    """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
+    from cli.declarations import declare
+    from cli.documents import Selection, load_for_publishing, report
+    from headrace.errors import InvalidError
+
+    async def conversation(server: "Remote") -> list[dict[str, Any]]:
+        batch = load_for_publishing(Selection(paths, config or [], environment))
+        if not (batch.loaded or batch.declarations):
+            raise InvalidError(f"there is nothing to apply in {', '.join(paths)}")
+        lines = [await declare(server, declaration) for declaration in batch.declarations]
+        results = []
+        for name, item in zip(batch.names, batch.loaded, strict=True):
+            body = {"content": item.source.text, "fileFormat": item.source.format, "configParameters": item.config}
+            reply = await server.call("PUT", f"/integrations/{name}", body)
+            # The server cannot know that the rest of the batch is about to follow.
+            ahead = tuple(f"it calls {other}," for other in batch.names)
+            warnings = [line for line in reply["warnings"] if not any(text in line for text in ahead)]
+            results.append({"name": name, "changed": reply["changed"], "warnings": warnings})
+            report(item.path, [problem for problem in item.compiled.warnings if str(problem) not in warnings])
+            lines += [
+                *(f"{item.path}: {line}" for line in warnings),
+                f"{'Published' if reply['changed'] else 'Unchanged:'} {name}",
+            ]
+        typer.echo("\n".join(lines), err=as_json)
+        return results
+
+    results = talk(url, conversation)
+    if as_json:
+        print_json(results)

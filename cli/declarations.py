@@ -1,0 +1,93 @@
+"""What files may declare besides integrations, and how each thing is put on a server."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from cli.commands.session import V1
+from headrace.errors import HeadraceError, InvalidError
+
+if TYPE_CHECKING:
+    from cli.remote import Remote
+
+
+@dataclass(frozen=True)
+class Section:
+    noun: str
+    name_key: str
+    route: str
+    update_method: str = "PUT"
+
+
+# In the order in which they are applied, so that each can name those before it.
+SECTIONS = {
+    "certificates": Section("certificate", "displayName", f"{V1}/certificates", "PATCH"),
+    "authConfigs": Section("auth profile", "displayName", f"{V1}/authConfigs", "PATCH"),
+}
+
+
+@dataclass(frozen=True)
+class Declaration:
+    path: Path
+    section: Section
+    body: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.body[self.section.name_key])
+
+    @property
+    def provides(self) -> set[tuple[str, str]]:
+        identifier = str(self.body.get("name", "")).rpartition("/")[2]
+        return {(self.section.noun, self.name), (self.section.noun, identifier)}
+
+
+def declarations_in(path: Path, data: dict[str, Any]) -> list[Declaration]:
+    # integrationcli keeps each auth profile in a file of its own.
+    data = {"authConfigs": [data]} if "decryptedCredential" in data else data
+    found = []
+    for key, section in SECTIONS.items():
+        items = data.get(key) or []
+        if not isinstance(items, list) or not all(
+            isinstance(item, dict) and item.get(section.name_key) for item in items
+        ):
+            raise InvalidError(f"{key} should be a list of objects that each have a {section.name_key}")
+        found += [Declaration(path, section, item) for item in items]
+    return found
+
+
+def in_order(declarations: list[Declaration]) -> list[Declaration]:
+    return sorted(declarations, key=lambda item: list(SECTIONS.values()).index(item.section))
+
+
+def _from_environment(value: Any) -> Any:
+    """`${NAME}` keeps a secret out of the file."""
+
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise InvalidError(f"the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    if isinstance(value, dict):
+        return {key: _from_environment(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_from_environment, value))
+    return re.sub(r"\$\{([A-Z_][A-Z0-9_]*)\}", look_up, value) if isinstance(value, str) else value
+
+
+async def declare(server: Remote, declaration: Declaration) -> str:
+    """Update the thing, or create it. Returns a line that says which."""
+    section, name = declaration.section, declaration.name
+    try:
+        body = _from_environment(declaration.body)
+        reply = await server.send(section.update_method, f"{section.route}/{quote(name, safe='')}", body)
+        is_new = reply.status_code == 404
+        server.read(await server.send("POST", section.route, body) if is_new else reply)
+    except HeadraceError as error:
+        raise HeadraceError(f"{declaration.path}: {section.noun} {name}: {error}", error.code) from None
+    return f"{'Created' if is_new else 'Updated'} the {section.noun} {name}"

@@ -1,0 +1,55 @@
+"""Connects to Temporal."""
+
+from importlib.metadata import version
+
+from temporalio.client import Client, Interceptor
+from temporalio.converter import DataConverter
+from temporalio.service import RetryConfig, TLSConfig
+
+from headrace.errors import HeadraceError, UnavailableError
+from headrace.settings import Settings
+
+
+async def connect(settings: Settings, converter: DataConverter, serves_callers: bool) -> Client:
+    assert settings.temporal_address
+    try:
+        return await Client.connect(
+            settings.temporal_address,
+            namespace=settings.temporal_namespace,
+            api_key=settings.temporal_api_key.get_secret_value() if settings.temporal_api_key else None,
+            tls=_tls(settings),
+            data_converter=converter,
+            interceptors=_tracing(settings),
+            # A caller is better served by a quick 503 than by the usual 10 s of retries.
+            retry_config=RetryConfig(max_elapsed_time_millis=2_000) if serves_callers else None,
+        )
+    except (RuntimeError, ValueError) as error:
+        raise UnavailableError(f"cannot reach Temporal at {settings.temporal_address}: {error}") from None
+
+
+def _tls(settings: Settings) -> TLSConfig | bool | None:
+    """None leaves it to the SDK, which uses TLS when there is an API key."""
+    files = (settings.temporal_tls_ca, settings.temporal_tls_cert, settings.temporal_tls_key)
+    authority, certificate, key = (file.read_bytes() if file else None for file in files)
+    if any(files):
+        return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
+    return settings.temporal_tls
+
+
+def _tracing(settings: Settings) -> list[Interceptor]:
+    """A span for each start, workflow and activity."""
+    if not settings.otlp_endpoint:
+        return []
+    try:
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+        from temporalio.contrib.opentelemetry import TracingInterceptor
+    except ImportError:
+        raise HeadraceError("HEADRACE_OTLP_ENDPOINT needs Headrace's [otel] extra") from None
+    provider = TracerProvider(
+        resource=Resource.create({"service.name": "headrace", "service.version": version("headrace")})
+    )
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{settings.otlp_endpoint}/v1/traces")))
+    return [TracingInterceptor(provider.get_tracer("headrace"))]

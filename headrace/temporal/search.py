@@ -1,0 +1,114 @@
+"""Finds executions through Temporal's visibility store, which lags a moment behind."""
+
+import asyncio
+import base64
+from contextlib import suppress
+from datetime import UTC, timedelta
+from typing import Any
+
+from temporalio.api.workflowservice.v1 import ListWorkflowExecutionsRequest
+from temporalio.client import Client
+
+from headrace.engine.records import Record, State
+from headrace.errors import InvalidError, NotFoundError
+from headrace.filters import Comparison, Filter
+from headrace.settings import Settings
+from headrace.temporal import protocol
+from headrace.temporal.executions import Executions
+from headrace.temporal.faults import translated
+from headrace.values import type_of
+
+_RUNNING = "ExecutionStatus = 'Running'"
+_STATE = protocol.STATE.name
+# A workflow does not see its activities' retries, and one that is terminated cannot update its state.
+_WORKING = f"({_RUNNING} AND {_STATE} IN ('PROCESSING', 'RETRY_ON_HOLD'))"
+_STATES = {
+    State.PENDING: f"({_RUNNING} AND {_STATE} = 'PENDING')",
+    State.PROCESSING: _WORKING,
+    State.RETRY_ON_HOLD: _WORKING,
+    State.SUSPENDED: f"({_RUNNING} AND {_STATE} = 'SUSPENDED')",
+    State.SUCCEEDED: "ExecutionStatus = 'Completed'",
+    State.FAILED: f"{_STATE} = 'FAILED'",
+    State.CANCELLED: f"({_STATE} = 'CANCELLED' OR ExecutionStatus IN ('Canceled', 'Terminated', 'TimedOut'))",
+}
+_KEYWORDS = {
+    "integration": protocol.INTEGRATION.name,
+    "trigger_id": protocol.TRIGGER.name,
+    "execution_id": "WorkflowId",
+}
+_ANYTHING = f"{protocol.INTEGRATION.name} IS NOT NULL"
+_READ_AT_ONCE = 8
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _narrow(part: Filter | Comparison) -> str:
+    """A query for at least what the filter matches. The records then decide."""
+    if isinstance(part, Filter):
+        return f"({(' AND ' if part.needs_all else ' OR ').join(map(_narrow, part.parts)) or _ANYTHING})"
+    if part.field == "state":
+        return (
+            f"({' OR '.join(query for state, query in _STATES.items() if part.holds({'state': state})) or _ANYTHING})"
+        )
+    if part.field in _KEYWORDS and part.sign in ("=", "!=") and len(part.value) < 255:
+        return f"{_KEYWORDS[part.field]} {part.sign} {_literal(part.value)}"
+    if part.field == "create_time" and part.sign in (">", ">=") and 1971 < part.value.year < 2200:
+        return f"StartTime >= {_literal((part.value - timedelta(minutes=1)).astimezone(UTC).isoformat())}"
+    if part.field == "create_time" and part.sign in ("<", "<=") and 1971 < part.value.year < 2200:
+        # A restart is a new workflow run, so its start time may be later than its execution's.
+        return f"(StartTime <= {_literal(part.value.astimezone(UTC).isoformat())} OR {protocol.RESTARTS.name} > 0)"
+    return _ANYTHING
+
+
+def _row(record: Record) -> dict[str, Any]:
+    return {**dict(record), "parameter_type": [type_of(value) for value in record.inputs.values()]}
+
+
+class Search:
+    def __init__(self, client: Client, executions: Executions, settings: Settings) -> None:
+        self._client = client
+        self._executions = executions
+        self._ours = (
+            f"TaskQueue = {_literal(settings.task_queue)} AND {_ANYTHING} AND {_STATE} != '{protocol.SUPERSEDED}'"
+        )
+
+    async def page(self, wanted: Filter, size: int, token: str) -> tuple[list[Record], str]:
+        """Running executions come first, and then the latest to end. A page may be short and still not the last."""
+        identifiers, token = await self._ids(_narrow(wanted), size, token)
+        return [record for record in await self._records(identifiers) if wanted.holds(_row(record))], token
+
+    async def awaiting_decision(self, size: int, token: str) -> tuple[list[Record], str]:
+        identifiers, token = await self._ids(f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true", size, token)
+        return await self._records(identifiers), token
+
+    async def replays_of(self, execution_id: str) -> list[str]:
+        return (await self._ids(f"{protocol.REPLAY_OF.name} = {_literal(execution_id)}", 100, ""))[0]
+
+    async def _ids(self, query: str, size: int, token: str) -> tuple[list[str], str]:
+        try:
+            position = base64.urlsafe_b64decode(token)
+        except ValueError:
+            raise InvalidError("pageToken is not one that a list gave out") from None
+        request = ListWorkflowExecutionsRequest(
+            namespace=self._client.namespace,
+            query=f"{self._ours} AND {query}",
+            page_size=size,
+            next_page_token=position,
+        )
+        with translated("search"):
+            reply = await self._client.workflow_service.list_workflow_executions(request, timeout=timedelta(seconds=20))
+        identifiers = list(dict.fromkeys(item.execution.workflow_id for item in reply.executions))
+        return identifiers, base64.urlsafe_b64encode(reply.next_page_token).decode()
+
+    async def _records(self, identifiers: list[str]) -> list[Record]:
+        slots = asyncio.Semaphore(_READ_AT_ONCE)
+
+        async def read(identifier: str) -> Record | None:
+            async with slots:
+                with suppress(NotFoundError):  # It has just passed retention.
+                    return await self._executions.get(identifier)
+            return None
+
+        return list(filter(None, await asyncio.gather(*map(read, identifiers))))
