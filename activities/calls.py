@@ -110,6 +110,7 @@ class CallingTask(EffectTask):
         # Each pass takes its own id from this one, or shares it.
         child.execution_id = context.variables[EXECUTION_ID]
         child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
+        child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
         child.async_depth = context.assignment.async_depth
         child.returns = list(dict.fromkeys(sources(calls.overrides + calls.collects)))
         calls.variables = {name: context.variables.get(name) for name in self.reads() or ()}

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wa
     from activities.mail import Mailer
     from activities.scripts import ScriptPool
     from headrace.links import Links
+    from headrace.operations import Operations
     from headrace.store.versions import Versions
     from headrace.temporal.executions import Executions
 
@@ -22,3 +23,4 @@ class Services:
     mailer: Mailer
     scripts: ScriptPool
     links: Links
+    operations: Operations

@@ -115,7 +115,11 @@ class Activities:
     async def fire(self, tick: protocol.Tick) -> list[str]:
         async def work() -> list[str]:
             published = await self._services.versions.find_published(tick.integration)
-            if published is None or (trigger := published.plan.triggers.get(tick.trigger_id)) is None:
+            if (
+                published is None
+                or published.is_paused
+                or (trigger := published.plan.triggers.get(tick.trigger_id)) is None
+            ):
                 return []
             start = self._services.executions.prepare(published, trigger, {}, Mode.ASYNC, tick.request_id)
             await self._services.executions.start(start)

@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from api import admin, approvals, codec, events, health
+from api import admin, approvals, brakes, codec, events, groups, health, outbox, recipes
 from api.backend import Backend
 from api.errors import handle_errors
 from api.gate import Gate
@@ -16,7 +16,7 @@ from api.wire import Json
 _ROUTERS = (
     *(events.router, firing.router, firing.router_v2, openapi.router, versions.router),
     *(executions.router, executions.router_v2, suspensions.router, approvals.router, credentials.router),
-    *(admin.router, codec.router),
+    *(outbox.router, brakes.router, groups.router, recipes.router, admin.router, codec.router),
 )
 
 

@@ -13,6 +13,7 @@ from headrace.engine.records import Record, Start
 from headrace.keyring import Keyring
 from headrace.links import Links
 from headrace.masking import masked
+from headrace.operations import Operations
 from headrace.plan import Mode, Published
 from headrace.publishing import Publisher
 from headrace.settings import Settings
@@ -42,6 +43,7 @@ class Backend:
     vault: Vault
     access_keys: AccessKeys
     search: Search
+    operations: Operations
     outside: Outside
     check_ready: Callable[[], Awaitable[None]]
 

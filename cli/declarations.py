@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,12 +23,18 @@ class Section:
     name_key: str
     route: str
     update_method: str = "PUT"
+    needs_integrations: bool = False
+    holds_secrets: bool = False
 
 
 # In the order in which they are applied, so that each can name those before it.
 SECTIONS = {
-    "certificates": Section("certificate", "displayName", f"{V1}/certificates", "PATCH"),
-    "authConfigs": Section("auth profile", "displayName", f"{V1}/authConfigs", "PATCH"),
+    "certificates": Section("certificate", "displayName", f"{V1}/certificates", "PATCH", holds_secrets=True),
+    "authConfigs": Section("auth profile", "displayName", f"{V1}/authConfigs", "PATCH", holds_secrets=True),
+    "recipes": Section("recipe", "name", "/recipes", needs_integrations=True),
+    "scheduledGroups": Section("group", "key", "/scheduled-groups", needs_integrations=True),
+    "scheduledTasks": Section("scheduled task", "name", "/scheduled-tasks", needs_integrations=True),
+    "brakes": Section("brake", "integration", "/brakes"),
 }
 
 
@@ -40,6 +47,14 @@ class Declaration:
     @property
     def name(self) -> str:
         return str(self.body[self.section.name_key])
+
+    @property
+    def key(self) -> str:
+        """A scheduled task's name is its integration's, so its place in its group is what identifies it."""
+        if self.section is not SECTIONS["scheduledTasks"]:
+            return self.name
+        place = f"{self.body.get('groupKey')} {self.body.get('order', 0)} {self.name}"
+        return str(self.body.get("id") or uuid.uuid5(uuid.NAMESPACE_URL, place))
 
     @property
     def provides(self) -> set[tuple[str, str]]:
@@ -85,9 +100,11 @@ async def declare(server: Remote, declaration: Declaration) -> str:
     section, name = declaration.section, declaration.name
     try:
         body = _from_environment(declaration.body)
-        reply = await server.send(section.update_method, f"{section.route}/{quote(name, safe='')}", body)
-        is_new = reply.status_code == 404
-        server.read(await server.send("POST", section.route, body) if is_new else reply)
+        reply = await server.send(section.update_method, f"{section.route}/{quote(declaration.key, safe='')}", body)
+        # Google's routes create with POST. Ours create with the same PUT.
+        absent = reply.status_code == 404 and section.update_method == "PATCH"
+        server.read(await server.send("POST", section.route, body) if absent else reply)
+        is_new = absent or reply.status_code == 201
     except HeadraceError as error:
         raise HeadraceError(f"{declaration.path}: {section.noun} {name}: {error}", error.code) from None
     return f"{'Created' if is_new else 'Updated'} the {section.noun} {name}"

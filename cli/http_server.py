@@ -34,6 +34,7 @@ def application(parts: Parts, only_health: bool = False) -> FastAPI:
         vault=parts.vault,
         access_keys=AccessKeys(parts.database),
         search=Search(parts.client, parts.executions, parts.settings),
+        operations=parts.operations,
         outside=parts.credentials,
         check_ready=parts.check_ready,
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import access, executions, files, servers
+from cli.commands import access, executions, files, operations, servers
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -45,5 +45,5 @@ for panel, commands in {
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
-for group in (executions.executions, executions.suspensions, access.keys, access.profiles):
+for group in (executions.executions, executions.suspensions, *operations.GROUPS, access.keys, access.profiles):
     app.add_typer(group, rich_help_panel="With a server", no_args_is_help=True)

@@ -20,6 +20,8 @@ async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Va
     configure_logging(settings, logging.WARNING)
     with listen(settings) as listener:
         async with open_parts(settings, schedules=False) as parts, working(parts), AsyncExitStack() as stack:
+            # Recipes, schedules and brakes would start or hold up other runs than this one.
+            batch.declarations = [item for item in batch.declarations if item.section.holds_secrets]
             await publish_locally(parts, batch)
             if any(flow.can_pause for item in batch.loaded for flow in item.compiled.plan.flows.values()):
                 from cli.http_server import serving  # Only decisions need the API, and it takes a while to load.

@@ -56,6 +56,8 @@ def _for_one_run(settings: Settings, folder: Path) -> Settings:
         "host": "127.0.0.1",
         "database_url": None,
         "payload_url": None,
+        "alert_webhook": None,
+        "alert_mail": [],
         "task_queue": f"headrace-run-{uuid.uuid4().hex[:12]}",
     }
     return settings.model_copy(update={**changes, "mail_dir": settings.mail_dir or settings.data_dir / "mail"})

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 
 from cli.data_folder import make_folder, own_folder
@@ -17,8 +18,6 @@ from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
 logger = logging.getLogger("headrace")
-
-_HOUSEKEEPING_SECONDS = 600
 
 
 async def serve_until_stopped(settings: Settings, selection: Selection, watch: bool) -> None:
@@ -41,7 +40,7 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
                     logger.info(
                         "Temporal is at %s, and its web UI at %s", settings.temporal_address, settings.temporal_ui
                     )
-                chores.create_task(_keep_house(parts))
+                chores.create_task(_do_chores(parts))
                 if watch:
                     chores.create_task(_watch(parts, selection, seen))
 
@@ -69,7 +68,7 @@ async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
             if listener:
                 await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
             logger.info("The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" * listens)
-            await _keep_house(parts)
+            await _do_chores(parts)
 
 
 async def _open_when_available(stack: AsyncExitStack, settings: Settings, is_api: bool) -> Parts:
@@ -101,12 +100,26 @@ async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> N
                 logger.error("%s: %s", file.path, error)
 
 
-async def _keep_house(parts: Parts) -> None:
+async def _do_chores(parts: Parts) -> None:
+    operations = parts.operations
+    await asyncio.gather(
+        operations.relay.run(),
+        _every(15, lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
+        _every(600, lambda: _keep_house(parts)),
+    )
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
-            await parts.publisher.mend_schedules()
-            if removed := await parts.payloads.sweep(parts.settings.retention, parts.executions.is_retained):
-                logger.info("Removed the large values of %d executions that are past retention", removed)
+            await chore()
         except (HeadraceError, OSError) as error:
-            logger.warning("Housekeeping will be tried again later: %s", error)
-        await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+            logger.warning("A chore will be tried again later: %s", error)
+        await asyncio.sleep(seconds)
+
+
+async def _keep_house(parts: Parts) -> None:
+    await parts.publisher.mend_schedules()
+    await parts.operations.groups.forget_finished()
+    if removed := await parts.payloads.sweep(parts.settings.retention, parts.executions.is_retained):
+        logger.info("Removed the large values of %d executions that are past retention", removed)

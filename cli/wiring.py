@@ -15,6 +15,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from activities.auth import Credentials
 from activities.http import Http
 from activities.mail import Mailer
+from activities.operations import OperationsActivities
 from activities.scripts import ScriptPool
 from activities.services import Services
 from activities.tasks import KINDS
@@ -23,6 +24,7 @@ from cli.temporal_client import connect
 from headrace.errors import HeadraceError
 from headrace.keyring import Keyring, load_keyring
 from headrace.links import Links
+from headrace.operations import Operations
 from headrace.publishing import Publisher
 from headrace.settings import Settings
 from headrace.store.database import Database
@@ -53,6 +55,7 @@ class Parts:
     executions: Executions
     links: Links
     credentials: Credentials
+    operations: Operations
 
     async def check_ready(self) -> None:
         await self.database.ping()
@@ -98,6 +101,7 @@ async def open_parts(
             vault=vault,
             publisher=Publisher(versions, vault, KINDS, Schedules(client, settings) if schedules else None),
             executions=Executions(client, settings),
+            operations=Operations(database, vault, client, settings),
             links=Links(settings.public_url or settings.own_url, keyring),
             credentials=Credentials(vault, await stack.enter_async_context(aclosing(Http(settings)))),
         )
@@ -115,12 +119,20 @@ async def working(parts: Parts) -> AsyncIterator[None]:
     _return_large_blocks()
     settings = parts.settings
     async with ScriptPool(settings.script_timeout, settings.script_memory_mb) as scripts:
-        services = Services(parts.versions, parts.executions, parts.credentials, Mailer(settings), scripts, parts.links)
+        services = Services(
+            parts.versions,
+            parts.executions,
+            parts.credentials,
+            Mailer(settings),
+            scripts,
+            parts.links,
+            parts.operations,
+        )
         async with Worker(
             parts.client,
             task_queue=settings.task_queue,
             workflows=WORKFLOWS,
-            activities=Activities(services, KINDS).all,
+            activities=[*Activities(services, KINDS).all, *OperationsActivities(services, settings).all],
             # The sandbox costs milliseconds a run. Import rules and tests that replay every step stand in for it.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_cached_workflows=settings.workflow_cache,

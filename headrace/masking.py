@@ -28,7 +28,7 @@ def masked(record: Record, plan: Plan) -> Record:
         return text
 
     for group in groups:
-        group.update(_masks(group, names, plan))
+        group.update(masks(group, plan))
     attempts: list[Attempt] = [*record.attempts, *(item for entry in record.entries for item in entry.tries.latest)]
     failures: list[Failure | None] = [
         record.error,
@@ -44,13 +44,16 @@ def masked(record: Record, plan: Plan) -> Record:
     return record
 
 
-def _masks(values: Variables, names: list[str], plan: Plan) -> Variables:
+def masks(values: Variables, plan: Plan) -> Variables:
+    """What stands for those of the values that are masked."""
+
     def mask(value: Any, kind: DataType) -> str:
         if kind is DataType.STRING:
             return f"Masked String of length {len(to_text(value))}."
         return f"Masked {_WORDS.get(kind, 'Array')}."
 
-    return {name: mask(values[name], plan.types[name]) for name in names if values.get(name) is not None}
+    hidden = (name for name, variable in plan.variables.items() if variable.masked and values.get(name) is not None)
+    return {name: mask(values[name], plan.types[name]) for name in hidden}
 
 
 def _texts(value: Any) -> list[str]:

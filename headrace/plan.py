@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from headrace import limits
 from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
 from headrace.errors import InvalidError, NotFoundError
-from headrace.values import DataType, Variables, check_value, convert_exactly, quote
+from headrace.values import DataType, Variables, adopt, check_value, convert_exactly, quote
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
@@ -222,14 +222,19 @@ class Plan(Message):
         missing = f"trigger {quote(wanted)}" if wanted else "trigger"
         raise NotFoundError(f"{self.integration} has no {missing} that can be fired this way; it has {choices}")
 
-    def accept(self, trigger: Trigger, given: Mapping[str, Any]) -> Variables:
-        """A caller's inputs in their declared types. Those that the trigger does not take are left out."""
+    def accept(self, trigger: Trigger, given: Mapping[str, Any], from_text: bool = False) -> Variables:
+        """A caller's inputs in their declared types. Those that the trigger does not take are left out.
+
+        `from_text` is for sources that have no types, or other ones than ours.
+        """
         inputs = {}
         for name in trigger.inputs:
             if (value := given.get(name)) is not None:
                 check_value(value, f"input {name}")
                 try:
-                    inputs[name] = convert_exactly(value, self.types[name])
+                    kind = self.types[name]
+                    lenient = from_text and kind is not DataType.INT  # 1.5 is no integer, wherever it comes from.
+                    inputs[name] = adopt(value, kind) if lenient else convert_exactly(value, kind)
                 except InvalidError as error:
                     raise InvalidError(f"input {name}: {error}") from None
         return inputs
@@ -240,3 +245,5 @@ class Published:
     version_id: str
     number: int
     plan: Plan
+    is_paused: bool = False
+    has_run_limit: bool = False

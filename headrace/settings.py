@@ -34,6 +34,12 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _secret_web_address(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("http://", "https://")):
+        raise InvalidError("it should begin with http:// or https://")
+    return url
+
+
 def _mail_server(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("smtp://", "smtps://")):
         raise InvalidError("it should begin with smtp:// or smtps://")
@@ -92,6 +98,13 @@ class Settings(BaseSettings):
     host_rewrites: Annotated[dict[str, WebAddress], NoDecode, BeforeValidator(_pairs)] = {}
     deny_networks: Networks = [ip_network(network) for network in _NEVER_CALLED]
     allow_networks: Networks = []
+
+    outbox_retries: Annotated[int, Field(ge=1, le=1_000_000)] = 5
+    outbox_retry_interval: Seconds = 3600
+    outbox_backoff: Annotated[float, Field(ge=1, le=10)] = 1
+    alert_webhook: Annotated[SecretStr, AfterValidator(_secret_web_address)] | None = None
+    alert_mail: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
+    alert_delay: Seconds = 30
 
     script_timeout: Timeout = 60
     script_memory_mb: Annotated[int, Field(ge=128)] = 1024

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
@@ -18,6 +19,8 @@ from headrace.references import EXECUTION_MODE
 from headrace.temporal import protocol
 from headrace.values import Variables, is_larger_than
 from workflows.stopping import Stop, result_of
+
+T = TypeVar("T")
 
 # Activities enforce their own time-outs, and heartbeats notice a dead worker. Temporal only insists on some bound.
 NO_TIME_LIMIT = limits.WAIT
@@ -40,6 +43,20 @@ def retry_policy(node: Node, mode: str) -> RetryPolicy:
         maximum_interval=max(timedelta(seconds=interval), limits.WAIT),
         maximum_attempts=retries + 1 + protocol.SPARE_ATTEMPTS,
     )
+
+
+async def call(name: str, argument: object, result_type: type[T], summary: str | None = None) -> T:
+    """Run one of our own activities, which wait out whatever is away."""
+    result: T = await workflow.execute_activity(
+        name,
+        argument,
+        result_type=result_type,
+        summary=summary,
+        start_to_close_timeout=NO_TIME_LIMIT,
+        heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+        retry_policy=UNTIL_IT_WORKS,
+    )
+    return result
 
 
 class Dispatcher:

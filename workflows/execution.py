@@ -10,12 +10,12 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from headrace import metrics
-from headrace.engine.records import Decision, Failure, Record, Start, State
+from headrace.engine.records import Decision, Failure, Original, Record, Start, State
 from headrace.engine.retry import backoff
 from headrace.engine.run import Run
 from headrace.temporal import protocol
 from headrace.values import check_value, to_text
-from workflows.dispatch import Dispatcher
+from workflows.dispatch import Dispatcher, call
 from workflows.driver import Driver
 from workflows.stopping import cancel_requested, despite_cancellation, sleep
 from workflows.suspensions import decide, find_pending
@@ -31,7 +31,8 @@ class Execution:
             raise ApplicationError("fire integrations through Headrace's API", non_retryable=True) from None
         self._run = Run(self._start, workflow.now, protocol.record_in(workflow.get_last_failure()))
         self._driver = Driver(self._run, Dispatcher(), self._publish_state)
-        self._pending = self._start.start_at is not None
+        self._takes_turns = self._pending = self._start.takes_turns or self._start.start_at is not None
+        self._is_admitted = False
         self._overdue = False
         self._final: Record | None = None
 
@@ -56,23 +57,48 @@ class Execution:
 
     async def _attempt(self) -> Record:
         run = self._run
-        if self._start.start_at:
-            await sleep(self._start.start_at - workflow.now(), "Scheduled start", cancel_requested)
-            self._pending = False
         watch = asyncio.create_task(self._watch_deadline(self._start.deadline))
+        await self._wait_to_begin()
         await self._driver.drive(self._reason_to_cancel)
         if run.restart and run.failure:
             self._driver.has_waited = True
             self._publish_state()
             delay = backoff(run.restart, run.log.restarts_by(run.failure.task) + 1, workflow.random().random())
             await sleep(delay, "Restart", lambda: self._reason_to_cancel() is not None)
-        self._final = self._settle()
+        record = self._settle()
+        if has_ended := record.state.final:
+            await self._end(record)
+        self._final = record
         await watch
         await workflow.wait_condition(workflow.all_handlers_finished)
         # A retryable failure would restart the run even after a cancel, so look once more, with no wait to follow.
         self._final = self._settle()
+        if self._final.state.final and not has_ended:
+            await self._end(self._final)
         self._publish_state()
         return self._final
+
+    async def _wait_to_begin(self) -> None:
+        start = self._start
+        if start.start_at:
+            await sleep(start.start_at - workflow.now(), "Scheduled start", cancel_requested)
+        if self._takes_turns and not cancel_requested():
+            self._driver.has_waited = True
+            if not await call(protocol.TURN_ACTIVITY, (start.flow.integration, start.execution_id, start.mode), bool):
+                await workflow.wait_condition(lambda: self._is_admitted or self._reason_to_cancel() is not None)
+        self._pending = False
+
+    async def _end(self, record: Record) -> None:
+        """Nobody is waiting to hear that an asynchronous run failed, so it goes to the outbox."""
+        ending = protocol.Ending(execution_id=record.execution_id, frees_turn=self._takes_turns)
+        if record.state is State.FAILED and self._run.is_asynchronous and not self._start.is_from_outbox:
+            ending.failed, ending.original = record, Original.of(self._start)
+        if ending.frees_turn or ending.failed:
+            await call(protocol.END_ACTIVITY, ending, type(None))
+
+    @workflow.signal(name=protocol.WAKE_SIGNAL, description="Lets a run that waits for its turn begin")
+    def admit(self, *_: Any) -> None:
+        self._is_admitted = True
 
     def _settle(self) -> Record:
         if self._run.restart and (reason := self._reason_to_cancel()):

@@ -3,7 +3,7 @@
 from temporalio import workflow
 
 from headrace.temporal import protocol
-from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS
+from workflows.dispatch import call
 
 
 @workflow.defn(name=protocol.TICK_WORKFLOW)
@@ -11,13 +11,5 @@ class TickWorkflow:
     @workflow.run
     async def run(self, tick: protocol.Tick) -> list[str]:
         """Returns the id of the execution that it started, unless the trigger has gone."""
-        started: list[str] = await workflow.execute_activity(
-            protocol.FIRE_ACTIVITY,
-            tick.model_copy(update={"request_id": workflow.info().workflow_id}),
-            result_type=list[str],
-            summary=tick.integration,
-            start_to_close_timeout=NO_TIME_LIMIT,
-            heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
-            retry_policy=UNTIL_IT_WORKS,
-        )
-        return started
+        tick.request_id = workflow.info().workflow_id
+        return await call(protocol.FIRE_ACTIVITY, tick, list[str], tick.integration)

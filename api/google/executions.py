@@ -13,7 +13,7 @@ from api.google.listing import Listing
 from api.google.logs import V2_STATES, render_execution, render_execution_v2, render_task_v2, started_tasks
 from api.google.names import ANY, Location, google_router
 from api.wire import Json, Payload
-from headrace.engine.records import Record, State
+from headrace.engine.records import Original, Record, State
 from headrace.errors import InvalidError, NotFoundError, shorten
 from headrace.filters import Comparison, Fields, Filter, parse_filter, timestamp
 from headrace.plan import Mode, Plan
@@ -135,7 +135,9 @@ async def replay(backend: UsesBackend, name: str, execution_id: str, body: Repla
         await backend.versions.published(record.integration),
         await backend.executions.start_of(execution_id),
     )
-    start = backend.executions.prepare_replay(published, original, progress, shorten(body.replay_reason, 500))
+    start = backend.executions.prepare_replay(
+        published, Original.of(original), progress, shorten(body.replay_reason, 500)
+    )
     start.inputs = _changed_inputs(
         start.inputs, published.plan.accept(start.flow.trigger, plain(body.modified_parameters)), body
     )

@@ -17,7 +17,7 @@ _RESOURCES_NOT_OFFERED = {
 }
 _VERBS_NOT_OFFERED = {
     *("generateIntegration", "generateIntegrationBranch", "generateIntegrationDocument", "generateJavascript"),
-    *("recommendTasks", "search", "troubleshoot"),
+    *("recommendTasks", "search", "takeoverEditLock", "troubleshoot"),
 }
 _STANDARD_METHODS = {"POST": "create", "PATCH": "patch", "DELETE": "delete"}
 _PRODUCT = re.compile(r"^(/v1/projects/[^/]+/locations/[^/]+)/products/[^/]+")

@@ -60,7 +60,12 @@ def schema() -> None:
 
 
 def apply(
-    paths: Paths, config: Config = None, environment: Environment = None, url: Url = None, as_json: AsJson = False
+    paths: Paths,
+    paused: Annotated[bool, typer.Option("--paused", help="Pause the integrations first.")] = False,
+    config: Config = None,
+    environment: Environment = None,
+    url: Url = None,
+    as_json: AsJson = False,
 ) -> None:
     """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
     from cli.declarations import declare
@@ -71,10 +76,12 @@ def apply(
         batch = load_for_publishing(Selection(paths, config or [], environment))
         if not (batch.loaded or batch.declarations):
             raise InvalidError(f"there is nothing to apply in {', '.join(paths)}")
-        lines = [await declare(server, declaration) for declaration in batch.declarations]
+        lines = [await declare(server, item) for item in batch.declarations if not item.section.needs_integrations]
         results = []
         for name, item in zip(batch.names, batch.loaded, strict=True):
             body = {"content": item.source.text, "fileFormat": item.source.format, "configParameters": item.config}
+            if paused:  # First, so that no schedule fires in between.
+                await server.call("POST", f"/brakes/{name}:pause")
             reply = await server.call("PUT", f"/integrations/{name}", body)
             # The server cannot know that the rest of the batch is about to follow.
             ahead = tuple(f"it calls {other}," for other in batch.names)
@@ -85,6 +92,7 @@ def apply(
                 *(f"{item.path}: {line}" for line in warnings),
                 f"{'Published' if reply['changed'] else 'Unchanged:'} {name}",
             ]
+        lines += [await declare(server, item) for item in batch.declarations if item.section.needs_integrations]
         typer.echo("\n".join(lines), err=as_json)
         return results
 

@@ -98,6 +98,8 @@ class Start(Message):
     deadline: datetime | None = None
     replay: Replay | None = None
     resume: Progress | None = None
+    takes_turns: bool = False  # Its integration has a brake, or may have one by the time that it starts.
+    is_from_outbox: bool = False  # The outbox watches it, and needs no new event when it fails.
 
     # For sub-integrations.
     key: str = ""  # Tells apart the passes that share an execution id.
@@ -107,6 +109,21 @@ class Start(Message):
 
     origin: Origin
     flow: Flow
+
+
+class Original(Message):
+    """What it takes to run an execution again."""
+
+    execution_id: str
+    trigger_id: str
+    inputs: Variables = {}
+    mode: Mode
+
+    @classmethod
+    def of(cls, start: Start) -> Self:
+        return cls(
+            execution_id=start.execution_id, trigger_id=start.flow.trigger.id, inputs=start.inputs, mode=start.mode
+        )
 
 
 class Attempt(Message):

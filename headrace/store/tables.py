@@ -3,6 +3,9 @@
 from datetime import UTC, datetime
 
 from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
@@ -34,6 +37,9 @@ class Moment(TypeDecorator[datetime]):
 
 
 metadata = MetaData()
+
+# SQLite counts up only in a column of exactly this type.
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 plans = Table(
     "plans",
@@ -84,4 +90,114 @@ access_keys = Table(
     Column("roles", String, nullable=False),
     Column("create_time", Moment, nullable=False),
     UniqueConstraint("digest", name="access_key_digests"),
+)
+
+wakeups = Table(
+    "wakeups",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("key", String, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("key", String, nullable=False),
+    Column("integration", String, nullable=False),
+    Column("trigger", String, nullable=False),
+    Column("recipe", String),
+    Column("parameters", Text, nullable=False),
+    Column("execution_id", String),
+    Column("remaining_retries", Integer, nullable=False),
+    Column("is_running", Boolean, nullable=False),
+    Column("attempt_count", Integer, nullable=False),
+    Column("attempts", JSON, nullable=False),
+    Column("cause", String),
+    Column("blocked_until", Moment, nullable=False),
+    Column("lock_expires_at", Moment),
+    Column("created", Moment, nullable=False),
+    Column("cargo", Text, nullable=False),
+    UniqueConstraint("key", name="event_keys"),
+    Index("events_by_retries", "remaining_retries", "id"),
+    Index("events_by_integration", "integration", "remaining_retries", "id"),
+    Index("events_by_cause", "remaining_retries", "integration", "cause"),
+    Index("events_by_recipe", "recipe"),
+    sqlite_autoincrement=True,
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("subject", String, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("time", Moment, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+brakes = Table(
+    "brakes",
+    metadata,
+    Column("integration", String, primary_key=True),
+    Column("paused", Boolean, nullable=False),
+    Column("max_runs", Integer),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    Column("execution_id", String, nullable=False),
+    Column("integration", String, nullable=False),
+    Column("is_synchronous", Boolean, nullable=False),
+    Column("admitted", Boolean, nullable=False),
+    UniqueConstraint("execution_id", name="turn_executions"),
+    Index("turns_in_line", "integration", "admitted", "id"),
+    sqlite_autoincrement=True,
+)
+
+groups = Table(
+    "groups",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("on_failure", String, nullable=False),
+    Column("round", Moment),
+    Column("held_by", JSON, nullable=False),
+)
+
+scheduled_tasks = Table(
+    "scheduled_tasks",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("group_key", String, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("definition", Text, nullable=False),
+    Column("state", String, nullable=False),
+    Column("next_time", Moment),
+    Column("execution_id", String),
+    Column("run_count", Integer, nullable=False),
+    Column("history", JSON, nullable=False),
+    Column("forget_after", Moment),
+    Index("tasks_in_line", "group_key", "next_time", "position"),
+)
+
+recipe_states = Table(
+    "recipe_states",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("disabled_reason", Text),
+    Column("errors_in_a_row", Integer, nullable=False),
+    Column("saved", JSON, nullable=False),
+    Column("log", JSON, nullable=False),
+    Column("next_poll", Moment, nullable=False),
+)
+
+recipe_items = Table(
+    "recipe_items",
+    metadata,
+    Column("recipe", String, primary_key=True),
+    Column("digest", String, primary_key=True),
 )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from sqlalchemy import Connection, RowMapping, delete, insert, select, update
 
@@ -13,8 +13,10 @@ from headrace.keyring import Keyring
 from headrace.store.database import Database
 from headrace.store.tables import vault
 
-Kind = Literal["auth profile", "certificate"]
+Kind = Literal["auth profile", "certificate", "recipe"]
 Body = dict[str, Any]
+Also = Callable[[Connection], None] | None  # More work for the same transaction.
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Vault:
     async def get(self, kind: Kind, id_or_name: str) -> Item:
         return await self._database.read(lambda connection: self._get(connection, kind, id_or_name))
 
-    async def add(self, kind: Kind, identifier: str, name: str, body: Body) -> Item:
+    async def add(self, kind: Kind, identifier: str, name: str, body: Body, also: Also = None) -> Item:
         def work(connection: Connection) -> Item:
             _refuse_taken(connection, kind, [identifier, name], "")
             now = datetime.now(UTC)
@@ -52,9 +54,11 @@ class Vault:
             connection.execute(insert(vault).values(**row, create_time=now, update_time=now))
             return Item(identifier, name, body, now, now)
 
-        return await self._database.write(work)
+        return await self._write(work, also)
 
-    async def change(self, kind: Kind, id_or_name: str, edit: Callable[[Item], tuple[str, Body]]) -> Item:
+    async def change(
+        self, kind: Kind, id_or_name: str, edit: Callable[[Item], tuple[str, Body]], also: Also = None
+    ) -> Item:
         """`edit` returns the new name and body."""
 
         def work(connection: Connection) -> Item:
@@ -65,11 +69,11 @@ class Vault:
             connection.execute(update(vault).filter_by(kind=kind, id=item.id).values(changes))
             return self._get(connection, kind, item.id)
 
-        return await self._database.write(work)
+        return await self._write(work, also)
 
-    async def remove(self, kind: Kind, id_or_name: str) -> None:
+    async def remove(self, kind: Kind, id_or_name: str, also: Also = None) -> None:
         chosen = delete(vault).where(vault.c.kind == kind, (vault.c.id == id_or_name) | (vault.c.name == id_or_name))
-        if not await self._database.write(lambda connection: connection.execute(chosen).rowcount):
+        if not await self._write(lambda connection: connection.execute(chosen).rowcount, also):
             raise NotFoundError(f"there is no {kind} {id_or_name}")
 
     async def encrypt_again(self) -> int:
@@ -83,6 +87,15 @@ class Vault:
             return len(rows)
 
         return await self._database.write(work)
+
+    async def _write(self, work: Callable[[Connection], T], also: Also) -> T:
+        def both(connection: Connection) -> T:
+            result = work(connection)
+            if also:
+                also(connection)
+            return result
+
+        return await self._database.write(both)
 
     def _get(self, connection: Connection, kind: Kind, id_or_name: str) -> Item:
         query = select(vault).where(vault.c.kind == kind, (vault.c.id == id_or_name) | (vault.c.name == id_or_name))

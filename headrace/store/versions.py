@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, case, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
 from headrace.document.source import Format, Source
 from headrace.errors import InvalidError, NotFoundError
 from headrace.plan import Plan, Published
 from headrace.store.database import Database
-from headrace.store.tables import plans, versions
+from headrace.store.tables import brakes, plans, versions
 
 _CACHED_PLANS = 1_000
 
@@ -25,6 +25,13 @@ class VersionState(StrEnum):
 
 
 _PRESENT = versions.c.state != VersionState.ARCHIVED
+_PUBLISHED = (
+    select(versions.c.id, versions.c.number, versions.c.plan, brakes.c.paused, brakes.c.max_runs)
+    .outerjoin_from(versions, brakes, versions.c.integration == brakes.c.integration)
+    .where(versions.c.state == VersionState.ACTIVE)
+    .order_by(versions.c.integration)
+)
+_PUBLISHED_BY_NAME = _PUBLISHED.where(versions.c.integration == bindparam("name"))
 
 
 @dataclass(frozen=True)
@@ -156,12 +163,12 @@ class Versions:
         await self._database.write(work)
 
     async def all_published(self, integration: str | None = None) -> list[Published]:
-        query = select(versions.c.id, versions.c.number, versions.c.plan).where(versions.c.state == VersionState.ACTIVE)
-        query = (
-            query.order_by(versions.c.integration) if integration is None else query.filter_by(integration=integration)
-        )
-        rows = await self._database.read(lambda connection: connection.execute(query).all())
-        return [Published(row.id, row.number, await self.plan(row.plan)) for row in rows]
+        query = _PUBLISHED if integration is None else _PUBLISHED_BY_NAME
+        rows = await self._database.read(lambda connection: connection.execute(query, {"name": integration}).all())
+        return [
+            Published(row.id, row.number, await self.plan(row.plan), bool(row.paused), bool(row.max_runs))
+            for row in rows
+        ]
 
     async def find_published(self, integration: str) -> Published | None:
         return next(iter(await self.all_published(integration)), None)

@@ -22,7 +22,18 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from headrace import metrics
 from headrace.document.enums import TriggerType
 from headrace.engine.ledger import check_fit
-from headrace.engine.records import CANCELLED, Origin, Progress, Record, Replay, Start, State, TaskState, Tries
+from headrace.engine.records import (
+    CANCELLED,
+    Origin,
+    Original,
+    Progress,
+    Record,
+    Replay,
+    Start,
+    State,
+    TaskState,
+    Tries,
+)
 from headrace.engine.run import record_of_lost_run
 from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
 from headrace.plan import Mode, Published, Trigger
@@ -62,6 +73,7 @@ class Executions:
             execution_id=derive_id(plan.integration, trigger.id, request_id) if request_id else str(uuid.uuid4()),
             inputs=inputs,
             mode=mode,
+            takes_turns=published.has_run_limit or (published.is_paused and mode is Mode.ASYNC),
             flow=plan.flows[trigger.id],
             origin=Origin(
                 version_id=published.version_id,
@@ -71,10 +83,10 @@ class Executions:
             ),
         )
 
-    def prepare_replay(self, published: Published, original: Start, progress: Progress | None, reason: str) -> Start:
+    def prepare_replay(self, published: Published, original: Original, progress: Progress | None, reason: str) -> Start:
         """A new execution of the version now published: from `progress`, or with none from the beginning."""
         plan = published.plan
-        trigger = plan.find_trigger(original.flow.trigger.id, TriggerType)
+        trigger = plan.find_trigger(original.trigger_id, TriggerType)
         inputs = {name: adopt(value, plan.types.get(name)) for name, value in original.inputs.items()}
         start = self.prepare(published, trigger, inputs, original.mode)
         if progress:
@@ -170,6 +182,11 @@ class Executions:
     async def cancel(self, execution_id: str, reason: str = "") -> None:
         with translated(f"execution {execution_id}"):
             await self._handle(execution_id).cancel(reason=reason, rpc_timeout=_PATIENCE)
+
+    async def is_running(self, execution_id: str) -> bool:
+        with suppress(NotFoundError):
+            return (await self._describe(execution_id)).status == WorkflowExecutionStatus.RUNNING
+        return False
 
     async def integration_of(self, execution_id: str) -> str:
         return (await self._describe(execution_id)).workflow_type

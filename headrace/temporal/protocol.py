@@ -1,11 +1,12 @@
 """Names and messages that travel through Temporal. Running workflows depend on every one of them."""
 
 from datetime import timedelta
+from typing import Literal
 
 from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import ApplicationError
 
-from headrace.engine.records import Decision, Record, Start, State, Suspension
+from headrace.engine.records import Decision, Original, Record, Start, State, Suspension
 from headrace.plan import Message
 
 # An integration's name cannot hold a colon, so these never hide one.
@@ -15,8 +16,13 @@ BATCH_ACTIVITY = "headrace:batch"
 DETACHED_CALL_ACTIVITY = "headrace:call"
 NOTIFY_ACTIVITY = "headrace:notify"
 FIRE_ACTIVITY = "headrace:fire"
+TURN_ACTIVITY = "headrace:take-turn"
+END_ACTIVITY = "headrace:end"
+KEEPER_ACTIVITY = "headrace:attend"
+POLL_WORKFLOW = POLL_ACTIVITY = "headrace:poll"
 
 RESOLVE_SIGNAL = "resolve_suspension"
+WAKE_SIGNAL = "wake"
 RESOLVE_UPDATE = "resolve"
 ANSWER_UPDATE = "answer"
 RECORD_QUERY = "record"
@@ -76,8 +82,29 @@ class Tick(Message):
     request_id: str = ""
 
 
+class Ending(Message):
+    """What an execution's last activity is to do."""
+
+    execution_id: str
+    frees_turn: bool = False
+    failed: Record | None = None
+    original: Original | None = None
+
+
+class Duty(Message):
+    """What a keeper workflow looks after. Its type is `headrace:` and the kind."""
+
+    kind: Literal["event", "group", "recipe", "alerts"]
+    key: str
+
+
+class Poll(Message):
+    recipe: str
+    purpose: Literal["run", "trial", "validate"] = "run"
+
+
 def search_attributes(start: Start) -> TypedSearchAttributes:
-    state = State.PENDING if start.start_at else State.PROCESSING
+    state = State.PENDING if start.start_at or start.takes_turns else State.PROCESSING
     values = {INTEGRATION: start.flow.integration, TRIGGER: start.flow.trigger.id[:255], STATE: state.value}
     if start.replay:
         values[REPLAY_OF] = start.replay.original

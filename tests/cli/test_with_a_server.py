@@ -72,7 +72,8 @@ def test_a_scaffold_is_read_with_its_environment(tmp_path, service):
     flow = document(script, calling, variables=variables, integrationConfigParameters=config)
     flow["triggerConfigs"][0]["triggerNumber"] = "1"
     write(tmp_path / "src" / "shop.json", flow)
-    code = 'function executeScript(e) { e.setParameter("out", e.getParameter("_who") + "\\n" + e.getParameter("`CONFIG_note`")) }'
+    body = 'e.setParameter("out", e.getParameter("_who") + "\\n" + e.getParameter("`CONFIG_note`"))'
+    code = f"function executeScript(e) {{ {body} }}"
     write(tmp_path / "src" / "javascript" / "javascript_100.js", code)
     overrides = {
         "trigger_overrides": [{"triggerNumber": "1", "apiPath": "renamed"}],

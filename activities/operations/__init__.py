@@ -1,0 +1,60 @@
+"""The activities behind the outbox, brakes, ordered groups, recipes and alerts."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from temporalio import activity
+
+from activities.heartbeats import with_heartbeats
+from activities.operations import alerts, delivery, groups, recipes
+from activities.services import Services
+from headrace.plan import Mode
+from headrace.settings import Settings
+from headrace.temporal import protocol
+
+
+class OperationsActivities:
+    def __init__(self, services: Services, settings: Settings) -> None:
+        self._services = services
+        self._settings = settings
+
+    @property
+    def all(self) -> list[Callable[..., Any]]:
+        return [self.attend, self.take_turn, self.end, self.poll]
+
+    @activity.defn(name=protocol.KEEPER_ACTIVITY)
+    async def attend(self, duty: protocol.Duty) -> list[datetime]:
+        """Do what is due. Returns when to look again, or nothing when only a wake-up can bring more."""
+
+        async def work() -> datetime | None:
+            match duty.kind:
+                case "event":
+                    return await delivery.attend(self._services, int(duty.key))
+                case "group":
+                    return await groups.attend(self._services, duty.key)
+                case "recipe":
+                    return await recipes.attend(self._services, duty.key)
+            return await alerts.attend(self._services, self._settings)
+
+        return list(filter(None, [await with_heartbeats(work)]))
+
+    @activity.defn(name=protocol.TURN_ACTIVITY)
+    async def take_turn(self, run: tuple[str, str, Mode]) -> bool:
+        integration, execution_id, mode = run
+        brakes = self._services.operations.brakes
+        return await with_heartbeats(lambda: brakes.take_turn(integration, execution_id, mode is Mode.SYNC))
+
+    @activity.defn(name=protocol.END_ACTIVITY)
+    async def end(self, ending: protocol.Ending) -> None:
+        async def work() -> None:
+            if ending.failed and ending.original:
+                await delivery.keep_failed_run(self._services, ending.failed, ending.original)
+            if ending.frees_turn:
+                await self._services.operations.brakes.free_turn(ending.execution_id)
+
+        await with_heartbeats(work)
+
+    @activity.defn(name=protocol.POLL_ACTIVITY)
+    async def poll(self, poll: protocol.Poll) -> dict[str, Any]:
+        return await with_heartbeats(lambda: recipes.poll(self._services, poll))

@@ -1,0 +1,23 @@
+"""The outbox, brakes, ordered groups and recipes: their state in the store, and how it changes."""
+
+from temporalio.client import Client
+
+from headrace.operations.alerts import Alerts
+from headrace.operations.brakes import Brakes
+from headrace.operations.groups import Groups
+from headrace.operations.outbox import Outbox
+from headrace.operations.recipes import Recipes
+from headrace.operations.relay import Relay
+from headrace.settings import Settings
+from headrace.store.database import Database
+from headrace.store.vault import Vault
+
+
+class Operations:
+    def __init__(self, database: Database, vault: Vault, client: Client, settings: Settings) -> None:
+        self.relay = Relay(database, client, settings)
+        self.alerts = Alerts(self.relay, settings)
+        self.brakes = Brakes(self.relay)
+        self.outbox = Outbox(self.relay, self.alerts, settings)
+        self.groups = Groups(self.relay, settings)
+        self.recipes = Recipes(self.relay, vault, self.outbox, self.alerts)

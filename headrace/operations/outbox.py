@@ -1,0 +1,279 @@
+"""The outbox: events that wait to be delivered, and events that have failed."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, delete, func, insert, select, update
+
+from headrace import limits
+from headrace.engine.log import for_the_log
+from headrace.engine.records import Failure, Original, Progress
+from headrace.errors import ConflictError, NotFoundError, shorten
+from headrace.operations.alerts import Alerts
+from headrace.operations.relay import Relay, wake
+from headrace.plan import Message
+from headrace.settings import Settings
+from headrace.store.tables import events, groups
+from headrace.values import Variables, json_text
+
+Event = RowMapping
+Where = list[ColumnElement[bool]]
+
+_SHOWN = [column for column in events.c if column is not events.c.cargo]
+_KEPT_ATTEMPTS = 100
+_CHANGED_SHOWN = 1_000
+
+
+class Cargo(Message):
+    """What delivering an event takes. It holds whole values, so that it outlasts Temporal's retention."""
+
+    inputs: Variables = {}
+    from_text: bool = False
+    for_action: bool = False  # For its recipe's own action, and not for an integration.
+    failed_run: Original | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    key: str  # Keeps one event from being stored twice, and is the id of the run that it starts.
+    integration: str
+    cargo: Cargo
+    trigger: str = ""
+    recipe: str | None = None
+    shown: Variables | None = None  # Its parameters as lists show them, where some must be masked.
+
+
+def failure_key(execution_id: str) -> str:
+    """Not the bare id, which the event that started the run may still have as its key."""
+    return f"failed:{execution_id}"
+
+
+def matching(retries: int | None = None, integration: str | None = None, cause: str | None = None) -> Where:
+    given = {"remaining_retries": retries, "integration": integration, "cause": cause}
+    return [events.c[name] == value for name, value in given.items() if value is not None]
+
+
+def is_due() -> Where:
+    return [events.c.remaining_retries > 0, events.c.blocked_until <= datetime.now(UTC)]
+
+
+def _is_free(now: datetime) -> ColumnElement[bool]:
+    return events.c.lock_expires_at.is_(None) | (events.c.lock_expires_at <= now)
+
+
+def _get(connection: Connection, event_id: int) -> Event:
+    if (event := connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()) is None:
+        raise NotFoundError(f"there is no event {event_id}")
+    return event
+
+
+def _set(connection: Connection, event_id: int, **changes: Any) -> None:
+    connection.execute(update(events).filter_by(id=event_id).values(changes))
+
+
+def _remove(connection: Connection, where: Where) -> int:
+    removed = connection.execute(delete(events).where(*where)).rowcount
+    held = connection.execute(select(groups.c.key, groups.c.held_by).filter_by(on_failure="hold")) if removed else ()
+    wake(connection, "group", [key for key, held_by in held if held_by])
+    return removed
+
+
+def _cause(message: str) -> str:
+    """Failures that differ only in ids and numbers have one cause. A status of three digits is kept."""
+    return shorten(re.sub(r"\b(?!\d{3}\b)[0-9a-f-]*\d[0-9a-f-]*\b|\0", "#", message[:400]), 200)
+
+
+class Outbox:
+    def __init__(self, store: Relay, alerts: Alerts, settings: Settings) -> None:
+        self._store = store
+        self._alerts = alerts
+        self._settings = settings
+
+    def insert(self, connection: Connection, new: NewEvent, retries: int | None = None) -> Event:
+        """Store an event without waking anything, unless one with its key is there already."""
+        if existing := connection.execute(select(*_SHOWN).filter_by(key=new.key)).mappings().first():
+            return existing
+        now, shown = datetime.now(UTC), new.cargo.inputs if new.shown is None else new.shown
+        row = {
+            **{"key": new.key, "integration": new.integration, "trigger": new.trigger, "recipe": new.recipe},
+            "parameters": json_text({name: for_the_log(value) for name, value in shown.items()}),
+            "execution_id": None if new.cargo.for_action else new.key.removeprefix("failed:"),
+            "remaining_retries": retries or self._settings.outbox_retries,
+            "cargo": new.cargo.model_dump_json(exclude_defaults=True),
+            **{"is_running": False, "attempt_count": 0, "attempts": [], "blocked_until": now, "created": now},
+        }
+        return connection.execute(insert(events).values(row).returning(*_SHOWN)).mappings().one()
+
+    async def add(self, new: NewEvent) -> Event:
+        def work(connection: Connection) -> Event:
+            wake(connection, "event", [(event := self.insert(connection, new))["id"]])
+            return event
+
+        return await self._store.write(work)
+
+    async def add_failed(self, new: NewEvent, failure: Failure) -> None:
+        def work(connection: Connection) -> None:
+            if not (event := self.insert(connection, new))["attempt_count"]:
+                self._spend(connection, event, failure, for_good=True)
+
+        await self._store.write(work)
+
+    async def get(self, event_id: int) -> Event:
+        return await self._store.read(lambda connection: _get(connection, event_id))
+
+    async def cargo(self, event_id: int) -> Cargo:
+        text = await self._store.read(
+            lambda connection: connection.scalar(select(events.c.cargo).filter_by(id=event_id))
+        )
+        if text is None:
+            raise NotFoundError(f"there is no event {event_id}")
+        return Cargo.model_validate(from_json(text))
+
+    async def page(self, where: Where, after: int, size: int, lock_for: float | None = None) -> list[Event]:
+        """With `lock_for` this is a claim: it leaves out locked events, and locks those that it returns."""
+        query = select(*_SHOWN).where(*where, events.c.id > after).order_by(events.c.id).limit(size)
+        if lock_for is None:
+            return await self._store.read(lambda connection: list(connection.execute(query).mappings()))
+
+        def claim(connection: Connection) -> list[Event]:
+            now = datetime.now(UTC)
+            free = query.with_only_columns(events.c.id).where(_is_free(now), ~events.c.is_running)
+            locking = update(events).where(events.c.id.in_(connection.scalars(free).all()))
+            locked = connection.execute(
+                locking.values(lock_expires_at=now + timedelta(seconds=lock_for)).returning(*_SHOWN)
+            )
+            return sorted(locked.mappings(), key=lambda event: event["id"])
+
+        return await self._store.write(claim)
+
+    async def count(self, where: Where) -> int:
+        return (
+            await self._store.read(lambda connection: connection.scalar(select(func.count(events.c.id)).where(*where)))
+            or 0
+        )
+
+    async def causes(self, where: Where) -> list[tuple[str, str, int]]:
+        query = select(events.c.integration, events.c.cause, func.count()).where(*where)
+        query = query.group_by(events.c.integration, events.c.cause).order_by(func.count().desc()).limit(200)
+        return await self._store.read(lambda connection: [(*row,) for row in connection.execute(query)])
+
+    async def set_retries(
+        self, where: Where, retries: int, from_beginning: bool, spread: float
+    ) -> tuple[int, list[Event]]:
+        """Returns how many events changed, and the first of them. They become due evenly over `spread` seconds."""
+
+        def work(connection: Connection) -> tuple[int, list[Event]]:
+            chosen, now = (
+                connection.scalars(select(events.c.id).where(*where).order_by(events.c.id)).all(),
+                datetime.now(UTC),
+            )
+            times = [
+                {"chosen": key, "time": now + timedelta(seconds=spread * n / len(chosen))}
+                for n, key in enumerate(chosen)
+            ]
+            change = update(events).where(events.c.id == bindparam("chosen"))
+            if times:
+                connection.execute(change.values(remaining_retries=retries, blocked_until=bindparam("time")), times)
+            for key in chosen if from_beginning else ():
+                cargo = from_json(connection.execute(select(events.c.cargo).filter_by(id=key)).scalar_one())
+                _set(connection, key, cargo=json_text({**cargo, "progress": None}))
+            wake(connection, "event", chosen if retries else ())
+            shown = select(*_SHOWN).where(events.c.id.in_(chosen[:_CHANGED_SHOWN])).order_by(events.c.id)
+            return len(chosen), list(connection.execute(shown).mappings())
+
+        return await self._store.write(work)
+
+    async def unlock(self, event_id: int) -> None:
+        def work(connection: Connection) -> None:
+            wake(connection, "event", [event_id] if _get(connection, event_id)["remaining_retries"] else ())
+            _set(connection, event_id, lock_expires_at=None)
+
+        await self._store.write(work)
+
+    async def delete_failed(self, where: Where) -> int:
+        return await self._store.write(
+            lambda connection: _remove(connection, [*where, *matching(0), ~events.c.is_running])
+        )
+
+    async def delete_one_failed(self, event_id: int) -> None:
+        if not await self.delete_failed([events.c.id == event_id]):
+            await self.get(event_id)
+            raise ConflictError(f"event {event_id} has not failed yet; set its remainingRetries to 0 first")
+
+    async def delete_delivered(self, identifiers: list[int]) -> None:
+        await self._store.write(lambda connection: _remove(connection, [events.c.id.in_(identifiers)]))
+
+    async def begin_attempt(self, event_id: int) -> Event | datetime | None:
+        """The event, marked as running; or when to look again; or None when there is nothing to wait for."""
+
+        def work(connection: Connection) -> Event | datetime | None:
+            event = connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()
+            if event is None or event["is_running"]:  # A crash cut that attempt short, and it is taken up again.
+                return event
+            due: datetime = max(event["blocked_until"], event["lock_expires_at"] or event["blocked_until"])
+            if not event["remaining_retries"] or due > datetime.now(UTC):
+                return due if event["remaining_retries"] else None
+            _set(connection, event_id, is_running=True)
+            return event
+
+        return await self._store.write(work)
+
+    async def hand_to_keeper(self, event_id: int) -> None:
+        await self._store.write(lambda connection: wake(connection, "event", [event_id]))
+
+    async def note_execution(self, event_id: int, execution_id: str) -> None:
+        await self._store.write(lambda connection: _set(connection, event_id, execution_id=execution_id))
+
+    async def end_attempt(
+        self, event: Event, failure: Failure | None, for_good: bool = False, cargo: Cargo | None = None
+    ) -> None:
+        def work(connection: Connection) -> None:
+            same_attempt = [events.c.id == event["id"], events.c.attempt_count == event["attempt_count"]]
+            if failure is None:
+                _remove(connection, same_attempt)
+            elif current := connection.execute(select(*_SHOWN).where(*same_attempt)).mappings().first():
+                self._spend(connection, current, failure, for_good)
+                if cargo:
+                    _set(connection, event["id"], cargo=cargo.model_dump_json(exclude_defaults=True))
+
+        await self._store.write(work)
+
+    async def report_failure(self, event_id: int, message: str, lock: datetime | None) -> None:
+        """For a consumer that claimed the event. `lock` is the lockExpiresAt that its claim returned."""
+
+        def work(connection: Connection) -> None:
+            expires = (event := _get(connection, event_id))["lock_expires_at"]
+            if expires is None or expires <= datetime.now(UTC) or lock not in (None, expires):
+                raise ConflictError(f"the claim on event {event_id} has expired, so this report spends no retry")
+            self._spend(connection, event, Failure(message=shorten(message), code=500), for_good=False)
+
+        await self._store.write(work)
+
+    def _spend(self, connection: Connection, event: Event, failure: Failure, for_good: bool) -> None:
+        now, settings = datetime.now(UTC), self._settings
+        remaining = 0 if for_good else max(event["remaining_retries"] - 1, 0)
+        pause = settings.outbox_retry_interval * settings.outbox_backoff ** min(event["attempt_count"], 50)
+        attempt = {
+            "time": now.isoformat(),
+            "executionId": event["execution_id"],
+            "error": {"message": failure.message, "code": failure.code},
+        }
+        _set(
+            connection,
+            event["id"],
+            remaining_retries=remaining,
+            is_running=False,
+            attempt_count=event["attempt_count"] + 1,
+            attempts=[*event["attempts"], attempt][-_KEPT_ATTEMPTS:],
+            cause=_cause(failure.message),
+            blocked_until=now + min(timedelta(seconds=min(pause, 1e9)), limits.WAIT),
+            lock_expires_at=None,
+        )
+        if remaining:
+            wake(connection, "event", [event["id"]])
+        else:
+            self._alerts.add(connection, f"Events of {event['integration']} ran out of retries", failure.message)

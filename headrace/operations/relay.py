@@ -1,0 +1,117 @@
+"""Tells Temporal what has changed in the store.
+
+A change writes a wake-up in its own transaction, so neither a crash nor an absent Temporal can lose it. Every process
+relays them. A wake-up only makes its workflow look at the store, so sending one twice does no harm.
+"""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, Literal, TypeVar
+
+from sqlalchemy import Connection, delete, insert, select
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from headrace.errors import HeadraceError, NotFoundError, UnavailableError
+from headrace.settings import Settings
+from headrace.store.database import Database
+from headrace.store.tables import wakeups
+from headrace.temporal import protocol
+from headrace.temporal.faults import translated
+
+T = TypeVar("T")
+Kind = Literal["event", "group", "recipe", "alerts", "turn"]
+
+logger = logging.getLogger("headrace.operations")
+
+_BATCH = 50
+_LOOK_SECONDS = 1
+_PATIENCE = timedelta(seconds=20)
+
+
+def wake(connection: Connection, kind: Kind, keys: Iterable[object]) -> None:
+    if rows := [{"kind": kind, "key": str(key)} for key in keys]:
+        connection.execute(insert(wakeups), rows)
+
+
+class Relay:
+    def __init__(self, database: Database, client: Client, settings: Settings) -> None:
+        self.read = database.read
+        self._database = database
+        self._client = client
+        self._queue = settings.task_queue
+        self._written = asyncio.Event()
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        """A transaction whose wake-ups are relayed at once."""
+        result = await self._database.write(work)
+        self._written.set()
+        return result
+
+    async def run(self) -> None:
+        complained = False
+        while True:
+            self._written.clear()
+            try:
+                if await self._relay_batch():
+                    continue
+                complained = False
+            except HeadraceError as error:
+                logger.log(
+                    logging.DEBUG if complained else logging.WARNING, "Events wait in the store, since %s", error
+                )
+                complained = True
+                await asyncio.sleep(_LOOK_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._written.wait(), _LOOK_SECONDS)
+
+    async def _relay_batch(self) -> bool:
+        query = select(wakeups).order_by(wakeups.c.id).limit(_BATCH)
+        if not (rows := await self.read(lambda connection: connection.execute(query).all())):
+            return False
+        distinct = dict.fromkeys((row.kind, row.key) for row in rows)
+        for result in await asyncio.gather(*(self._send(*pair) for pair in distinct), return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+        sent = delete(wakeups).where(wakeups.c.id.in_([row.id for row in rows]))
+        await self._database.write(lambda connection: connection.execute(sent))
+        return True
+
+    async def _send(self, kind: Kind, key: str) -> None:
+        if kind == "turn":
+            with suppress(NotFoundError), translated("execution"):
+                await self._client.get_workflow_handle(key).signal(protocol.WAKE_SIGNAL, rpc_timeout=_PATIENCE)
+            return
+        with translated("wake-up"):
+            await self._client.start_workflow(
+                f"headrace:{kind}",
+                protocol.Duty(kind=kind, key=key),
+                id=self._workflow_id(kind, key),
+                task_queue=self._queue,
+                start_signal=protocol.WAKE_SIGNAL,
+                rpc_timeout=_PATIENCE,
+            )
+
+    def _workflow_id(self, kind: str, key: str) -> str:
+        readable = key.isascii() and key.isprintable() and len(key) <= 128
+        return f"{self._queue}:{kind}:{key if readable else hashlib.sha256(key.encode()).hexdigest()}"
+
+    async def poll(self, poll: protocol.Poll) -> dict[str, Any]:
+        """Have a worker poll a recipe, after any poll of it that is under way."""
+        identifier = self._workflow_id("poll", poll.recipe)
+        while True:
+            with translated("poll"):
+                try:
+                    outcome: dict[str, Any] = await self._client.execute_workflow(
+                        protocol.POLL_WORKFLOW, poll, id=identifier, task_queue=self._queue, request_eager_start=True
+                    )
+                    return outcome
+                except WorkflowAlreadyStartedError:
+                    with suppress(WorkflowFailureError):
+                        await self._client.get_workflow_handle(identifier).result()
+                except WorkflowFailureError:
+                    raise UnavailableError("the poll was stopped from Temporal") from None
