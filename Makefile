@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test check format install constraints
+.PHONY: demo test test-services check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/services
+
+# Against PostgreSQL and other real servers, which the tests install and start.
+test-services: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile tests/services
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

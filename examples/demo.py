@@ -1,6 +1,7 @@
 """`make demo`: starts the shop and a server, and sends three orders through order.yaml."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -66,9 +67,11 @@ def main() -> None:
     threading.Thread(target=shop.serve_forever, daemon=True).start()
     port = free_port(8080)
     with tempfile.TemporaryDirectory() as data:
-        options = [f"--port={port}", f"--data-dir={data}", f"--config=shop=http://127.0.0.1:{shop.server_port}"]
+        options = [f"--port={port}", f"--data-dir={data}"]
+        # The examples name the shop's usual port, and this one has taken a free one.
+        rewrite = {"HEADRACE_HOST_REWRITES": f"127.0.0.1:8099=http://127.0.0.1:{shop.server_port}"}
         command = [str(Path(sys.executable).with_name("headrace")), "serve", str(EXAMPLES), *options]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as server:
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, env=os.environ | rewrite) as server:
             try:
                 wait_until_ready(f"http://127.0.0.1:{port}", server)
                 show(f"http://127.0.0.1:{port}")

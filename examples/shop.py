@@ -1,4 +1,4 @@
-"""The service that order.yaml calls. Each order's first charge fails, and nothing ships to the Moon.
+"""The service that the examples call. Each order's first charge fails, and nothing ships to the Moon.
 
 Run it with `python examples/shop.py`.
 """
@@ -7,6 +7,7 @@ import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 tried_charges: set[str] = set()
+customers: list[dict[str, object]] = []
 
 
 class Shop(BaseHTTPRequestHandler):
@@ -21,10 +22,15 @@ class Shop(BaseHTTPRequestHandler):
         else:
             self.answer(201, {"id": f"{self.path.strip('/').removesuffix('s')}-{order['id']}"})
 
+    def do_GET(self) -> None:
+        """A list for the recipe to poll, which grows at each look."""
+        customers.append({"id": len(customers) + 1, "name": f"customer {len(customers) + 1}"})
+        self.answer(200, {"customers": customers[-10:]})
+
     def do_DELETE(self) -> None:
         self.answer(200, {})
 
-    def answer(self, status: int, body: dict[str, str]) -> None:
+    def answer(self, status: int, body: dict[str, object]) -> None:
         print(f"    shop: {self.command} {self.path} -> {status}", flush=True)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
