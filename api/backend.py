@@ -12,7 +12,7 @@ from headrace.auth_profiles import AuthProfile
 from headrace.engine.records import Record, Start
 from headrace.keyring import Keyring
 from headrace.links import Links
-from headrace.masking import masked
+from headrace.masking import is_mask, masked, masks
 from headrace.operations import Operations
 from headrace.plan import Mode, Published
 from headrace.publishing import Publisher
@@ -49,6 +49,15 @@ class Backend:
 
     async def log_of(self, execution_id: str) -> Record:
         return await self.fit_to_show(await self.executions.get(execution_id))
+
+    async def mask_parameters(self, rows: list[dict[str, Any]], integration_key: str) -> list[dict[str, Any]]:
+        """By the version now published, which may be newer than the rows."""
+        plans = {name: await self.versions.find_published(name) for name in {row[integration_key] for row in rows}}
+        for row in rows:
+            if published := plans[row[integration_key]]:
+                clear = {name: value for name, value in row["parameters"].items() if not is_mask(value)}
+                row["parameters"] |= masks(clear, published.plan)
+        return rows
 
     async def fit_to_show(self, record: Record) -> Record:
         return masked(record, await self.versions.plan(record.plan))

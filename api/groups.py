@@ -26,7 +26,7 @@ async def _put(backend: Backend, task_id: uuid.UUID, task: ScheduledTask, is_dec
     plan = (await backend.versions.published(task.name)).plan
     plan.accept(plan.find_trigger(task.trigger_id), task.parameters, from_text=True)
     is_new, described = await backend.operations.groups.put(str(task_id), task, is_declared)
-    return Json(described, 201 if is_new else 200)
+    return Json((await backend.mask_parameters([described], "name"))[0], 201 if is_new else 200)
 
 
 @router.post("/scheduled-tasks", status_code=201)
@@ -51,14 +51,14 @@ async def list_tasks(
     offset: Annotated[int, Query(alias="pageToken", ge=0, lt=2**31)] = 0,
 ) -> Json:
     """By group, and within one in the order in which they will run."""
-    page = await backend.operations.groups.page(group_key, offset, size)
+    page = await backend.mask_parameters(await backend.operations.groups.page(group_key, offset, size), "name")
     return Json({"tasks": page} | ({"nextPageToken": str(offset + size)} if len(page) == size else {}))
 
 
 @router.get("/scheduled-tasks/{task_id}")
 @allow(Role.INVOKER, Role.VIEWER)
 async def get_task(backend: UsesBackend, task_id: str) -> Json:
-    return Json(await backend.operations.groups.get(task_id))
+    return Json((await backend.mask_parameters([await backend.operations.groups.get(task_id)], "name"))[0])
 
 
 @router.post("/scheduled-tasks/{task_id}:pause")

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 from pydantic_core import from_json
 
 from api.access import Role, Who, allow, holds
-from api.backend import UsesBackend
+from api.backend import Backend, UsesBackend
 from api.wire import Json, JsonRoute, Payload
 from headrace.document.source import check_name
 from headrace.durations import Seconds
@@ -22,7 +22,6 @@ from headrace.values import check_value
 router = APIRouter(prefix="/outbox-rest/events", tags=["Outbox"], route_class=JsonRoute)
 
 _MOST_RETRIES = 1_000_000
-_PARAMETERS = ("retries", "integration", "cause", "type", "lock-for", "pageSize", "pageToken", "preview")
 
 EventId = Annotated[int, Path(ge=0, lt=2**63)]
 Retries = Annotated[int, Query(ge=0, le=_MOST_RETRIES, description="Exactly this many remaining")]
@@ -53,13 +52,18 @@ class Acknowledge(Payload):
 
 async def _narrowed(request: Request, integration: str | None = None, cause: str | None = None) -> Where:
     """A misspelt filter would otherwise widen a change to every event."""
+    known = ["integration", "cause", *(field.alias for field in request.scope["route"].dependant.query_params)]
     for name in request.query_params:
-        if name not in _PARAMETERS:
-            raise InvalidError(f"there is no parameter {name}; {suggest(name, _PARAMETERS)}")
+        if name not in known:
+            raise InvalidError(f"there is no parameter {name} here; {suggest(name, known)}")
     return matching(integration=integration, cause=cause)
 
 
 Narrowed = Annotated[Where, Depends(_narrowed)]
+
+
+async def _shown(backend: Backend, rows: list[Event]) -> list[dict[str, Any]]:
+    return await backend.mask_parameters(list(map(_render, rows)), "integration")
 
 
 def _render(event: Event) -> dict[str, Any]:
@@ -113,7 +117,7 @@ async def list_events(
     where = [*where, *matching(retries), *(is_due() if kind == "create" else ())]
     page = await backend.operations.outbox.page(where, after, size, lock_for)
     return Json(
-        {"events": list(map(_render, page))} | ({"nextPageToken": str(page[-1]["id"])} if len(page) == size else {})
+        {"events": await _shown(backend, page)} | ({"nextPageToken": str(page[-1]["id"])} if len(page) == size else {})
     )
 
 
@@ -141,7 +145,7 @@ async def revive_events(
         count, changed = await outbox.count(where), await outbox.page(where, 0, 100)
     else:
         count, changed = await outbox.set_retries(where, body.remaining_retries, body.from_beginning, body.spread_over)
-    return Json({"events": list(map(_render, changed)), "eventsCount": count})
+    return Json({"events": await _shown(backend, changed), "eventsCount": count})
 
 
 @router.post("/delete-failed-events", status_code=204)
@@ -165,7 +169,7 @@ async def unlock_event(backend: UsesBackend, event_id: EventId) -> Response:
 
 @router.get("/{event_id}")
 async def get_event(backend: UsesBackend, event_id: EventId) -> Json:
-    return Json(_render(await backend.operations.outbox.get(event_id)))
+    return Json((await _shown(backend, [await backend.operations.outbox.get(event_id)]))[0])
 
 
 @router.patch("/{event_id}")
@@ -176,7 +180,7 @@ async def revive_event(backend: UsesBackend, event_id: EventId, body: Revive) ->
     )
     if not changed:
         raise NotFoundError(f"there is no event {event_id}")
-    return Json(_render(changed[0]))
+    return Json((await _shown(backend, changed))[0])
 
 
 @router.delete("/{event_id}", status_code=204)

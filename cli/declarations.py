@@ -77,6 +77,13 @@ def declarations_in(path: Path, data: dict[str, Any]) -> list[Declaration]:
 
 
 def in_order(declarations: list[Declaration]) -> list[Declaration]:
+    seen: dict[str, Declaration] = {}
+    for item in (item for item in declarations if item.section is SECTIONS["scheduledTasks"]):
+        if seen.setdefault(item.key, item).body != item.body:
+            raise InvalidError(
+                f"{item.path}: two scheduled tasks of {item.name} have one place in one group, "
+                "and the second would replace the first; give each a UUID of its own as `id`"
+            )
     return sorted(declarations, key=lambda item: list(SECTIONS.values()).index(item.section))
 
 

@@ -1,6 +1,9 @@
 """Hides masked variables in an execution's log. Temporal's own history is not masked."""
 
+import re
+from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from headrace.engine.records import Attempt, Failure, Record
 from headrace.plan import Plan
@@ -9,6 +12,7 @@ from headrace.values import DataType, Variables, to_text
 _WORDS = {DataType.INT: "Int", DataType.DOUBLE: "Double", DataType.BOOLEAN: "Bool", DataType.JSON: "JSON"}
 # Replacing shorter values inside messages would garble them.
 _SHORTEST_SCRUBBED = 4
+_LONGEST_IN_URL = 8_192
 
 
 def masked(record: Record, plan: Plan) -> Record:
@@ -20,13 +24,7 @@ def masked(record: Record, plan: Plan) -> Record:
     record = record.model_copy(deep=True)
     groups = [record.inputs, record.outputs, *(entry.writes for entry in record.entries)]
     known = [plan.variables[name].default for name in names] + [group.get(name) for group in groups for name in names]
-    texts = sorted({text for value in known for text in _texts(value)}, key=len, reverse=True)
-
-    def scrub(text: str) -> str:
-        for secret in texts:
-            text = text.replace(secret, "[masked]")
-        return text
-
+    scrub = scrubber(known)
     for group in groups:
         group.update(masks(group, plan))
     attempts: list[Attempt] = [*record.attempts, *(item for entry in record.entries for item in entry.tries.latest)]
@@ -44,6 +42,25 @@ def masked(record: Record, plan: Plan) -> Record:
     return record
 
 
+def scrubber(secrets: list[Any]) -> Callable[[str], str]:
+    """What takes the values out of a message, also where a URL has escaped them."""
+    texts = sorted({form for text in _texts(secrets) for form in _forms(text)}, key=len, reverse=True)
+
+    def scrub(text: str) -> str:
+        for secret in texts:
+            text = text.replace(secret, "[masked]")
+        return text
+
+    return scrub
+
+
+def _forms(text: str) -> list[str]:
+    if len(text) > _LONGEST_IN_URL:
+        return [text]
+    raw = text.encode(errors="replace")
+    return [text, quote_plus(raw), quote(raw, ""), quote(raw, "/:@!$&'()*+,;=")]
+
+
 def masks(values: Variables, plan: Plan) -> Variables:
     """What stands for those of the values that are masked."""
 
@@ -54,6 +71,10 @@ def masks(values: Variables, plan: Plan) -> Variables:
 
     hidden = (name for name, variable in plan.variables.items() if variable.masked and values.get(name) is not None)
     return {name: mask(values[name], plan.types[name]) for name in hidden}
+
+
+def is_mask(value: Any) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"Masked (String of length \d+|[A-Z][A-Za-z]+)\.", value) is not None
 
 
 def _texts(value: Any) -> list[str]:

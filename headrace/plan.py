@@ -76,6 +76,7 @@ class Node(Message):
     kind: str
     title: str
     label: str
+    fingerprint: str = ""  # Of its parameters. It finds the task again in a version that numbers it otherwise.
     style: Style
     next: Fork = Fork()
     join: TaskExecutionStrategy = TaskExecutionStrategy.WHEN_ALL_SUCCEED
@@ -236,7 +237,8 @@ class Plan(Message):
                     lenient = from_text and kind is not DataType.INT  # 1.5 is no integer, wherever it comes from.
                     inputs[name] = adopt(value, kind) if lenient else convert_exactly(value, kind)
                 except InvalidError as error:
-                    raise InvalidError(f"input {name}: {error}") from None
+                    cause = f"its masked value is not of type {kind.name}" if self.variables[name].masked else error
+                    raise InvalidError(f"input {name}: {cause}") from None
         return inputs
 
 

@@ -90,10 +90,11 @@ class Execution:
 
     async def _end(self, record: Record) -> None:
         """Nobody is waiting to hear that an asynchronous run failed, so it goes to the outbox."""
-        ending = protocol.Ending(execution_id=record.execution_id, frees_turn=self._takes_turns)
-        if record.state is State.FAILED and self._run.is_asynchronous and not self._start.is_from_outbox:
+        event = self._start.outbox_event
+        ending = protocol.Ending(execution_id=record.execution_id, frees_turn=self._takes_turns, outbox_event=event)
+        if record.state is State.FAILED and self._run.is_asynchronous and event is None and not self._start.is_test:
             ending.failed, ending.original = record, Original.of(self._start)
-        if ending.frees_turn or ending.failed:
+        if ending.frees_turn or ending.failed or event is not None:
             await call(protocol.END_ACTIVITY, ending, type(None))
 
     @workflow.signal(name=protocol.WAKE_SIGNAL, description="Lets a run that waits for its turn begin")

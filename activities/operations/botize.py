@@ -8,6 +8,7 @@ from activities.http_messages import Request
 from activities.services import Services
 from headrace.durations import describe_duration, parse_duration
 from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError, UnavailableError
+from headrace.masking import scrubber
 from headrace.operations.recipe_model import Recipe, Side, fill_markers, markers_in
 from headrace.values import Variables, check_value, json_text, quote, to_number, to_text
 
@@ -67,7 +68,8 @@ async def call_function(services: Services, side: Side, command: str, key: str =
     if not isinstance(status, int):
         return Result({}, saved, "its answer has no status_code")
     if status:
-        return Result({}, saved, f"status {status}: {to_text(answer.get('status_message') or 'no message')}", status)
+        message = scrubber([side.authentication])(to_text(answer.get("status_message") or "no message"))
+        return Result({}, saved, f"status {status}: {message}", status)
     if not isinstance(output, dict):
         return Result({}, saved, f"its output_data is {quote(output)}, and no object")
     return Result(output, saved)

@@ -1,15 +1,24 @@
 """Delivers an outbox event: starts its run, resumes its failed one, or calls its recipe's action."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from activities.operations.botize import perform_action
 from activities.services import Services
-from headrace.engine.records import CANCELLED, Failure, Original, Record, State
+from headrace.engine.records import CANCELLED, Failure, Original, Record, Start, State
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
 from headrace.masking import masked
-from headrace.operations.outbox import Cargo, Event, NewEvent, failure_key
+from headrace.operations.outbox import Cargo, Event, NewEvent, failure_key, is_failure_key
 from headrace.plan import Mode
 from headrace.temporal.executions import derive_id
+
+# Waiting takes an activity slot, which the runs need. So a run wakes its event's keeper as it ends, and the keeper
+# looks by itself only for runs that were terminated.
+_WAIT_SECONDS = 3
+_LOOK_AGAIN = timedelta(minutes=5)
+
+
+class _StillRunningError(Exception):
+    pass
 
 
 async def keep_failed_run(services: Services, record: Record, original: Original) -> None:
@@ -20,8 +29,11 @@ async def keep_failed_run(services: Services, record: Record, original: Original
 
 
 async def attend(services: Services, event_id: int) -> datetime | None:
-    while isinstance(found := await services.operations.outbox.begin_attempt(event_id), Event):
-        await attempt(services, found)
+    while isinstance(found := await services.operations.outbox.begin_attempt(event_id, "keeper"), Event):
+        try:
+            await attempt(services, found)
+        except _StillRunningError:
+            return datetime.now(UTC) + _LOOK_AGAIN
     return found
 
 
@@ -30,12 +42,12 @@ async def attempt(services: Services, event: Event) -> Failure | None:
     outbox = services.operations.outbox
     try:
         cargo = await outbox.cargo(event["id"])
-        if cargo.failed_run:
-            return await _resume(services, event, cargo, cargo.failed_run)
+        if is_failure_key(event["key"]):
+            return await _revive(services, event, cargo)
         if cargo.for_action:
             await perform_action(services, event["recipe"], cargo.inputs, event["key"])
         else:
-            await _start(services, event, cargo)
+            await _hand_over(services, event, cargo)
     except UnavailableError:
         raise  # Our own store or Temporal is away, which costs the event no retry.
     except HeadraceError as error:
@@ -47,27 +59,35 @@ async def attempt(services: Services, event: Event) -> Failure | None:
     return None
 
 
-async def _start(services: Services, event: Event, cargo: Cargo) -> None:
-    published = await services.versions.published(event["integration"])
+async def _prepare(services: Services, event: Event, cargo: Cargo) -> Start:
+    published, executions = await services.versions.published(event["integration"]), services.executions
+    if cargo.failed_run:
+        return executions.prepare_replay(published, cargo.failed_run, cargo.progress, "revived from the outbox")
     trigger = published.plan.find_trigger(event["trigger"])
-    start = services.executions.prepare(
-        published, trigger, published.plan.accept(trigger, cargo.inputs, cargo.from_text), Mode.ASYNC
-    )
+    inputs = published.plan.accept(trigger, cargo.inputs, cargo.from_text)
+    return executions.prepare(published, trigger, inputs, Mode.ASYNC)
+
+
+async def _hand_over(services: Services, event: Event, cargo: Cargo) -> None:
+    start = await _prepare(services, event, cargo)
     start.execution_id = event["execution_id"]
     await services.executions.start(start)
 
 
-async def _resume(services: Services, event: Event, cargo: Cargo, original: Original) -> Failure | None:
+async def _revive(services: Services, event: Event, cargo: Cargo) -> Failure | None:
+    """The event stays until its run has succeeded, since a group may be held by it."""
     outbox, executions = services.operations.outbox, services.executions
     execution_id = derive_id(event["key"], str(event["attempt_count"]))
-    if not await executions.is_retained(execution_id):  # After a crash it has been started, whatever is published now.
-        published = await services.versions.published(event["integration"])
-        start = executions.prepare_replay(published, original, cargo.progress, "revived from the outbox")
-        start.execution_id, start.is_from_outbox = execution_id, True
+    if not await executions.is_retained(execution_id):  # Once started it goes on, whatever is published now.
+        start = await _prepare(services, event, cargo)
+        start.execution_id, start.outbox_event = execution_id, event["id"]
         await executions.start(start)
     await outbox.note_execution(event["id"], execution_id)
-    record = await executions.result(execution_id)
+    if (record := await executions.result_within(execution_id, _WAIT_SECONDS)) is None:
+        raise _StillRunningError
     failure = masked(record, await services.versions.plan(record.plan)).error
+    if failure and not cargo.failed_run:
+        cargo = Cargo(failed_run=Original.of(await executions.start_of(execution_id)))
     cargo.progress = record.progress or cargo.progress
     await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, cargo=cargo)
     return failure

@@ -1,7 +1,7 @@
 """Runs the tasks of an ordered group that are due."""
 
 import asyncio
-from datetime import datetime
+from datetime import UTC, datetime
 
 from activities.services import Services
 from headrace.engine.records import Failure, State
@@ -10,16 +10,21 @@ from headrace.operations.groups import Turn
 from headrace.operations.outbox import Cargo, NewEvent, failure_key
 from headrace.plan import Mode
 
+# Waiting takes an activity slot. Giving it up now and then lets the runs have one, however many groups wait.
+_WAIT_SECONDS = 20
+
 
 async def attend(services: Services, key: str) -> datetime | None:
     ended: dict[str, str] = {}
     while isinstance(turns := await services.operations.groups.advance(key, ended), list):
         states = await asyncio.gather(*(_run(services, turn) for turn in turns))
-        ended = {turn.execution_id: state for turn, state in zip(turns, states, strict=True)}
+        ended = {turn.execution_id: state for turn, state in zip(turns, states, strict=True) if state}
+        if len(ended) < len(turns):
+            return datetime.now(UTC)
     return turns
 
 
-async def _run(services: Services, turn: Turn) -> State:
+async def _run(services: Services, turn: Turn) -> State | None:
     task, executions = turn.task, services.executions
     try:
         published = await services.versions.published(task.name)
@@ -41,4 +46,5 @@ async def _run(services: Services, turn: Turn) -> State:
             )
             await services.operations.outbox.add_failed(new, Failure(message=shorten(error.message), code=error.code))
             return State.FAILED
-    return (await executions.result(turn.execution_id)).state
+    record = await executions.result_within(turn.execution_id, _WAIT_SECONDS)
+    return record.state if record else None

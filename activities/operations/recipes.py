@@ -66,7 +66,7 @@ async def _run(services: Services, recipe: Recipe) -> dict[str, Any]:
 async def _act(services: Services, recipe: Recipe) -> tuple[int, list[str]]:
     pending, errors = await services.operations.recipes.pending_events(recipe.name), []
     for event_id in pending:
-        event = await services.operations.outbox.begin_attempt(event_id)
+        event = await services.operations.outbox.begin_attempt(event_id, "poll")
         if isinstance(event, datetime):  # Someone has claimed it.
             await services.operations.outbox.hand_to_keeper(event_id)
         if isinstance(event, Event) and (failure := await delivery.attempt(services, event)):

@@ -14,8 +14,9 @@ from api.google.logs import V2_STATES, render_execution, render_execution_v2, re
 from api.google.names import ANY, Location, google_router
 from api.wire import Json, Payload
 from headrace.engine.records import Original, Record, State
-from headrace.errors import InvalidError, NotFoundError, shorten
+from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
 from headrace.filters import Comparison, Fields, Filter, parse_filter, timestamp
+from headrace.operations.outbox import left_by
 from headrace.plan import Mode, Plan
 from headrace.values import Variables, json_text
 
@@ -142,12 +143,20 @@ async def replay(backend: UsesBackend, name: str, execution_id: str, body: Repla
         start.inputs, published.plan.accept(start.flow.trigger, plain(body.modified_parameters)), body
     )
     answer = {"executionId": start.execution_id, "replayedExecutionId": execution_id}
+    # The replay takes the place of the failure's event, or reviving that would repeat the work.
+    outbox, its_event = backend.operations.outbox, left_by(record.integration, execution_id)
+    if any(event["is_running"] for event in await outbox.page(its_event, 0, 2)):
+        raise ConflictError(f"the outbox is reviving execution {execution_id} already")
     if start.mode is Mode.ASYNC:
         await backend.executions.start(start)
+        await outbox.delete_replayed(its_event)
         return Json(answer)
     start.deadline = deadline_in(600)
     ended = await backend.executions.execute(start)
-    return failure_reply(ended) if ended.error else Json({**answer, "outputParameters": ended.outputs})
+    if ended.error:
+        return failure_reply(ended)
+    await outbox.delete_replayed(its_event)
+    return Json({**answer, "outputParameters": ended.outputs})
 
 
 def _changed_inputs(original: Variables, modified: Variables, body: Replay) -> Variables:

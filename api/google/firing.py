@@ -147,6 +147,7 @@ async def _test(backend: Backend, name: str, source: Source, origin: tuple[str, 
     inputs, mode = plan.accept(trigger, plain(body.input_parameters)), Mode.ASYNC if body.async_execution else Mode.SYNC
     await backend.versions.keep_plan(plan)
     start = backend.executions.prepare(Published(*origin, plan), trigger, inputs, mode)
+    start.is_test = True
     if body.async_execution:
         return Json({"executionId": (await _schedule(backend, [start], None))[0]})
     answer = await _answer(backend, await _execute(backend, [start], None))

@@ -10,7 +10,7 @@ from api.google.listing import Listing, text_fields
 from api.google.names import ANY, Location, execution_name, google_router
 from api.wire import Json, Payload
 from headrace.engine.records import Decision, Record, Suspension
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import ForbiddenError, InvalidError, NotFoundError
 from headrace.temporal.executions import execution_of
 from headrace.temporal.protocol import Resolution
 
@@ -83,10 +83,12 @@ async def _decide(
 @router.get(_PATH)
 @allow(*Role)
 async def list_suspensions(
-    backend: UsesBackend, parent: Location, name: str, execution_id: str, listing: Listing
+    caller: Who, backend: UsesBackend, parent: Location, name: str, execution_id: str, listing: Listing
 ) -> Json:
     """With `-` as the execution, the pending suspensions of all."""
     if execution_id == ANY:
+        if not holds(caller, Role.APPROVER, Role.VIEWER):
+            raise ForbiddenError("listing the suspensions of all executions needs the role approver or viewer")
         records, token = await backend.search.awaiting_decision(listing.page_size, listing.page_token)
         shown = [await backend.fit_to_show(record) for record in records if name in (ANY, record.integration)]
         rows = [_render(parent, record, item) for record in shown for item in record.suspensions if not item.decision]

@@ -17,6 +17,7 @@ from cli.arguments import (
     reporting_errors,
 )
 from cli.commands.session import ask, fetch_all
+from headrace.errors import InvalidError
 
 outbox = typer.Typer(name="outbox", help="See, revive and delete failed events.")
 brakes = typer.Typer(name="brakes", help="Pause an integration, or limit its concurrent runs.")
@@ -119,6 +120,23 @@ def list_brakes(url: Url = None, as_json: AsJson = False) -> None:
 
 
 @brakes.command()
+def resume(
+    integration: Annotated[str | None, typer.Argument(help="Or --all.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every integration that is paused.")] = False,
+    url: Url = None,
+) -> None:
+    """Let the waiting events run."""
+    paused = [item["integration"] for item in fetch_all(url, "/brakes", "brakes") if item["paused"]]
+    if (integration is None) != every:
+        raise InvalidError("name one integration, or give --all")
+    if integration and integration not in paused:
+        raise InvalidError(f"{integration} is not paused; `headrace brakes list` shows which are")
+    for name in [integration] if integration else paused:
+        ask(url, "POST", f"/brakes/{quote(name, safe='')}:resume")
+        typer.echo(f"Resumed {name}")
+
+
+@brakes.command()
 def limit(
     integration: str, runs: Annotated[int, typer.Argument(min=0, help="0 lifts the limit.")], url: Url = None
 ) -> None:
@@ -208,7 +226,6 @@ def _add_simple_command(group: typer.Typer, verb: str, method: str, route: str, 
 
 for _row in (
     (brakes, "pause", "POST", "/brakes/{}:pause", "Schedules rest, and asynchronous events wait."),
-    (brakes, "resume", "POST", "/brakes/{}:resume", "Let the waiting events run."),
     (tasks, "show", "GET", "/scheduled-tasks/{}", "A task with its latest rounds, as JSON."),
     (tasks, "pause", "POST", "/scheduled-tasks/{}:pause", "Its group goes on without it."),
     (tasks, "resume", "POST", "/scheduled-tasks/{}:resume", "Put a paused task back in line."),

@@ -1,5 +1,6 @@
 """Compiles tasks: their parameters, the variables they read and write, and their place in the graph."""
 
+import hashlib
 import re
 from typing import Any, TypeVar
 
@@ -66,6 +67,7 @@ class TaskCompiler:
             kind=task.task,
             title=kind.title,
             label=shorten(" ".join(task.display_name.split()), 100) or kind.title,
+            fingerprint=hashlib.sha256(Body(parameters=parameters).model_dump_json().encode()).hexdigest()[:8],
             style=kind.style,
             next=compile_fork(place, "nextTasks", task.next_tasks, task.next_tasks_execution_policy, self._findings),
             join=TaskExecutionStrategy.WHEN_ALL_SUCCEED if unspecified else task.task_execution_strategy,

@@ -7,11 +7,15 @@ from headrace.values import Variables
 
 
 def check_fit(progress: Progress, flow: Flow) -> None:
+    """A finished task may have been edited, but not moved: its number would then mark another task as done."""
+    present = {node.fingerprint for node in flow.tasks.values()}
     for finished in progress.finished:
-        if (node := flow.tasks.get(finished.task)) is None or node.kind != finished.kind:
+        node = flow.tasks.get(finished.task)
+        has_moved = node and node.fingerprint != finished.fingerprint and finished.fingerprint in present
+        if node is None or node.kind != finished.kind or has_moved:
             raise InvalidError(
                 f"the published version no longer fits the failed run: its finished task {finished.task} "
-                f"({finished.kind}) is gone or of another kind; start it from the beginning"
+                f"({finished.kind}) is gone, renumbered or of another kind; start it from the beginning"
             )
 
 
@@ -41,7 +45,11 @@ class Ledger:
 
     def add(self, node: Node, writes: Variables, ignored_error: Failure | None) -> None:
         self._keys.pop(node.id, None)
-        self._finished.append(Finished(task=node.id, kind=node.kind, writes=writes, ignored_error=ignored_error))
+        self._finished.append(
+            Finished(
+                task=node.id, kind=node.kind, fingerprint=node.fingerprint, writes=writes, ignored_error=ignored_error
+            )
+        )
 
     def forget(self, undone: Node) -> None:
         """An undone task is repeated under a new key, and so is all that was computed from its outputs."""

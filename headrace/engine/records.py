@@ -73,6 +73,7 @@ class Finished(Message):
 
     task: str
     kind: str
+    fingerprint: str = ""
     writes: Variables = {}
     ignored_error: Failure | None = None
 
@@ -99,7 +100,8 @@ class Start(Message):
     replay: Replay | None = None
     resume: Progress | None = None
     takes_turns: bool = False  # Its integration has a brake, or may have one by the time that it starts.
-    is_from_outbox: bool = False  # The outbox watches it, and needs no new event when it fails.
+    outbox_event: int | None = None  # The event that it revives, so that it needs no new one when it fails.
+    is_test: bool = False  # It stays out of the outbox, where reviving it would run the published version.
 
     # For sub-integrations.
     key: str = ""  # Tells apart the passes that share an execution id.

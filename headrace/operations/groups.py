@@ -1,5 +1,6 @@
 """Ordered groups: one queue for each, sorted by planned time and then by order."""
 
+import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,7 +14,6 @@ from headrace.operations.timetable import OnFailure, ScheduledTask
 from headrace.settings import Settings
 from headrace.store.tables import events, groups
 from headrace.store.tables import scheduled_tasks as tasks
-from headrace.temporal.executions import derive_id
 
 _KEPT_ROUNDS = 20
 _IN_LINE = (tasks.c.next_time, tasks.c.position, tasks.c.id)
@@ -174,9 +174,7 @@ class _Queue:
             self._change_group(round=first["next_time"], held_by=[])
         turns = []
         for row in self._rows(self._scheduled.filter_by(next_time=first["next_time"], position=first["position"])):
-            turns.append(
-                Turn(row["id"], _definition(row), derive_id(row["id"], row["definition"], row["next_time"].isoformat()))
-            )
+            turns.append(Turn(row["id"], _definition(row), str(uuid.uuid4())))
             self._change(row, execution_id=turns[-1].execution_id)
         return turns
 

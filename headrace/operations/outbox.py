@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, delete, func, insert, select, update
@@ -50,6 +50,16 @@ class NewEvent:
 def failure_key(execution_id: str) -> str:
     """Not the bare id, which the event that started the run may still have as its key."""
     return f"failed:{execution_id}"
+
+
+def is_failure_key(key: str) -> bool:
+    return key.startswith(failure_key(""))
+
+
+def left_by(integration: str, execution_id: str) -> Where:
+    """The event of a failed execution, be that its first run or its latest revival."""
+    names_it = (events.c.key == failure_key(execution_id)) | (events.c.execution_id == execution_id)
+    return [events.c.integration == integration, names_it]
 
 
 def matching(retries: int | None = None, integration: str | None = None, cause: str | None = None) -> Where:
@@ -207,17 +217,20 @@ class Outbox:
     async def delete_delivered(self, identifiers: list[int]) -> None:
         await self._store.write(lambda connection: _remove(connection, [events.c.id.in_(identifiers)]))
 
-    async def begin_attempt(self, event_id: int) -> Event | datetime | None:
+    async def delete_replayed(self, where: Where) -> None:
+        await self._store.write(lambda connection: _remove(connection, [*where, ~events.c.is_running]))
+
+    async def begin_attempt(self, event_id: int, runner: Literal["keeper", "poll"]) -> Event | datetime | None:
         """The event, marked as running; or when to look again; or None when there is nothing to wait for."""
 
         def work(connection: Connection) -> Event | datetime | None:
             event = connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()
-            if event is None or event["is_running"]:  # A crash cut that attempt short, and it is taken up again.
-                return event
+            if event is None or event["is_running"]:  # Only who began an attempt takes it up again.
+                return event if event and event["runner"] == runner else None
             due: datetime = max(event["blocked_until"], event["lock_expires_at"] or event["blocked_until"])
             if not event["remaining_retries"] or due > datetime.now(UTC):
                 return due if event["remaining_retries"] else None
-            _set(connection, event_id, is_running=True)
+            _set(connection, event_id, is_running=True, runner=runner)
             return event
 
         return await self._store.write(work)

@@ -38,7 +38,8 @@ class Side(Part):
 
     def shown(self) -> dict[str, Any]:
         shown = {key: value for key, value in self.as_json().items() if key != "authentication"}
-        return shown | ({"url": re.sub(r"//[^/]*@", "//", self.url)} if self.url else {})
+        address, mark, query = re.sub(r"//[^/]*@", "//", self.url or "").partition("?")
+        return shown | ({"url": address + mark + re.sub("=[^&]*", "=***", query)} if self.url else {})
 
     def keep_secrets_of(self, old: "Side") -> None:
         """Whoever writes back what they read never saw them."""

@@ -142,6 +142,8 @@ class Recipes:
                     cargo,
                     action.trigger_id,
                     recipe.name,
+                    # An object's fields are all shown, and `item` would show the masked ones again.
+                    shown={name: value for name, value in output.items() if name != "item" or len(output) == 1},
                 )
                 self._outbox.insert(connection, new, retries=1 if action.is_application else None)
 

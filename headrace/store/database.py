@@ -22,6 +22,7 @@ T = TypeVar("T")
 DATABASE_FILE = "headrace.db"
 
 _CONNECTIONS = 5
+_READ_SECONDS = 8
 _TAKE_TURNS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7233)"}
 
 
@@ -65,7 +66,12 @@ class Database:
         self._engine.dispose()
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, False)
+        """Gives up on a server that has hung, which the driver cannot tell from a slow one."""
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, False)
+        except TimeoutError:
+            raise UnavailableError(f"the database did not answer within {_READ_SECONDS} s") from None
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Writers take turns, across processes too, so what `work` reads stays true until it commits."""

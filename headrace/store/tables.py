@@ -113,6 +113,7 @@ events = Table(
     Column("execution_id", String),
     Column("remaining_retries", Integer, nullable=False),
     Column("is_running", Boolean, nullable=False),
+    Column("runner", String),
     Column("attempt_count", Integer, nullable=False),
     Column("attempts", JSON, nullable=False),
     Column("cause", String),

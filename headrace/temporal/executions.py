@@ -125,6 +125,12 @@ class Executions:
                 f"execution {start.execution_id} passed its deadline, and has yet to end", 504
             ) from None
 
+    async def result_within(self, execution_id: str, seconds: float) -> Record | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                return await self.result(execution_id)
+        return None
+
     async def _answer(self, start: Start) -> Record:
         handle = self._handle(start.execution_id)
         while start.flow.can_pause:

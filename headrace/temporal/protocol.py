@@ -87,6 +87,7 @@ class Ending(Message):
 
     execution_id: str
     frees_turn: bool = False
+    outbox_event: int | None = None
     failed: Record | None = None
     original: Original | None = None
 

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import pytest
 
+from headrace.temporal.protocol import END_ACTIVITY
 from tests.support.documents import RESTART, document, mapping, plus, post, retry, task, var
 from tests.support.server import Execution
 from tests.support.stubs import Answer
@@ -19,8 +20,8 @@ def test_a_failure_policy_is_the_activitys_retry_policy(engine, service, strateg
     gaps = [later.time - earlier.time for earlier, later in pairwise(service.calls)]
     assert all(gap >= wait * 0.2 - 0.01 for gap, wait in zip(gaps, waits, strict=True)), gaps
     assert len({call.headers["Idempotency-Key"] for call in service.calls}) == 1
-    (scheduled,) = (e for e in run.history().events if e.HasField("activity_task_scheduled_event_attributes"))
-    policy = scheduled.activity_task_scheduled_event_attributes.retry_policy
+    scheduled = (event.activity_task_scheduled_event_attributes for event in run.history().events)
+    (policy,) = (item.retry_policy for item in scheduled if item.activity_type.name not in ("", END_ACTIVITY))
     assert (policy.initial_interval.ToMilliseconds(), policy.backoff_coefficient) == (200, coefficient)
     assert policy.maximum_attempts == 4 + 5
     assert len(run.snapshots[0]["taskExecutionDetails"][0]["taskAttemptStats"]) == 4

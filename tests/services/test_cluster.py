@@ -9,6 +9,7 @@ import trustme
 from tests.services.cluster import Cluster, Member
 from tests.services.temporal import tls_front
 from tests.support.documents import document, mapping, plus, post, task, var
+from tests.support.outbox import check_that_claims_never_overlap, events_of, post_event, reporting
 from tests.support.server import V1, unique
 from tests.support.waiting import eventually
 
@@ -163,3 +164,17 @@ def test_temporal_is_reached_with_tls_a_client_certificate_and_an_api_key(postgr
         assert cluster.publish(COUNTER).call() == {"n": 1}
     # "Bearer XZZX" in the Huffman code of HTTP/2 headers.
     assert bytes.fromhex("ba51d85b14 fcfdfdfc") in sent
+
+
+def test_events_posted_while_temporal_is_down_each_run_once(cluster, temporal, service):
+    name, labels = cluster.publish(reporting(service)).name, [str(number) for number in range(200)]
+    with stopped(temporal):
+        for label in labels:
+            post_event(cluster, name, label=label)
+    eventually(lambda: len(service.calls) >= len(labels) and not events_of(cluster, name), seconds=180)
+    assert sorted(call.body for call in service.calls) == sorted(labels)
+
+
+def test_claims_never_overlap(tmp_path, postgres, temporal):
+    with Cluster(tmp_path, postgres, temporal, outbox_retry_interval=0.1) as cluster:
+        check_that_claims_never_overlap(cluster)

@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("execution_id", sa.String),
         sa.Column("remaining_retries", sa.Integer, nullable=False),
         sa.Column("is_running", sa.Boolean, nullable=False),
+        sa.Column("runner", sa.String),
         sa.Column("attempt_count", sa.Integer, nullable=False),
         sa.Column("attempts", sa.JSON, nullable=False),
         sa.Column("cause", sa.String),
