@@ -1,0 +1,3 @@
+from activities.connectors.sql.connector import SqlConnector
+
+__all__ = ["SqlConnector"]

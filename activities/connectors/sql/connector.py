@@ -1,0 +1,62 @@
+"""Connections to databases. Each call is one transaction."""
+
+import threading
+from pathlib import Path
+
+from sqlalchemy import Connection as Database
+from sqlalchemy import Engine
+
+from activities.connectors.base import Call, Result
+from activities.connectors.blocking import Attempt, BlockingConnector
+from activities.connectors.sql import engines, entities, errors, procedures, queries
+from activities.connectors.sql.tables import Tables
+from headrace.connections import Connection
+from headrace.errors import NotFoundError
+from headrace.values import check_value
+
+
+class SqlConnector(BlockingConnector):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, default_pool_size=10)
+        self._engine: Engine | None = None
+        self._engine_lock = threading.Lock()
+        self._tables = Tables()
+
+    def _call(self, call: Call, attempt: Attempt) -> Result:
+        with self._started().begin() as database, attempt.interrupted_by(engines.interrupter(database)):
+            result = self._perform(database, call)
+            # A call that fails, even this late, must not commit.
+            check_value(result.payload, "the result")
+            attempt.check()
+            return result
+
+    def _perform(self, database: Database, call: Call) -> Result:
+        if call.operation == "EXECUTE_ACTION":
+            return Result(procedures.run(database, call))
+        if call.operation == "EXECUTE_QUERY":
+            try:
+                return Result(queries.run(database, call))
+            finally:
+                self._tables.forget()  # It may have changed them.
+        return entities.OPERATIONS[call.operation](database, self._tables.find(database, call), call)
+
+    def _test(self, attempt: Attempt) -> str:
+        engine = self._started()
+        # Connecting would create the file.
+        if (file := engines.sqlite_file(engine.url)) and not Path(file).exists():
+            raise NotFoundError(f"there is no database file {file}")
+        with engine.connect():
+            name = "mariadb" if getattr(engine.dialect, "is_mariadb", False) else engine.name
+            return f"{name} {'.'.join(map(str, (engine.dialect.server_version_info or ())[:3]))}".strip()
+
+    def _close(self) -> None:
+        if self._engine:
+            self._engine.dispose()
+
+    def _explain(self, error: Exception) -> tuple[str, int]:
+        return errors.explain(error)
+
+    def _started(self) -> Engine:
+        with self._engine_lock:
+            self._engine = self._engine or engines.create(self._url, self._options, self._pool_size)
+            return self._engine
