@@ -1,0 +1,3 @@
+from activities.connectors.files.connector import FilesConnector
+
+__all__ = ["FilesConnector"]

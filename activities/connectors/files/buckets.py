@@ -1,0 +1,98 @@
+"""Object stores. They have no folders, and their clients reconnect by themselves."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from fsspec.asyn import sync
+
+from activities.connectors.base import needing_extra
+from activities.connectors.blocking import CONNECT_SECONDS
+from activities.connectors.files.store import Entry, Store
+from headrace.errors import InvalidError
+from headrace.values import quote
+
+_UNCACHED = {"skip_instance_cache": True, "use_listings_cache": False}
+
+
+class _ObjectStore(Store):
+    def bucket(self, name: str) -> str:
+        return "" if name and name == self._root else super().bucket(name)
+
+    def files_below(self, folder: str) -> Iterator[Entry]:
+        place = self._locate(folder)
+        found = self._fs.find(place, detail=True)
+        if not found:
+            self.entries(folder)  # Tells a missing bucket from an empty one.
+        for name, details in found.items():
+            if details["type"] == "file" and name.startswith(place + "/") and not name.endswith("/"):
+                yield self._entry(posixpath.join(folder, name.removeprefix(place + "/")), details)
+
+    def make_folder(self, path: str) -> None:
+        """A folder is there as soon as an object is in it. Buckets are the owner's to make."""
+
+    def _prepare(self, target: str, overwrite: bool) -> None:
+        if "/" not in self._locate(target):
+            raise InvalidError(f"the path {quote('/' + target)} must start with a bucket")
+        if not overwrite:
+            super()._prepare(target, overwrite)
+
+    def _move(self, source: str, target: str) -> None:
+        self._fs.cp_file(source, target)
+        self._fs.rm_file(source)
+
+
+def _root(address: str) -> str:
+    if "@" in address or ":" in address.partition("/")[0]:
+        raise InvalidError("the connection's URL takes only BUCKET/PREFIX; credentials and endpoint are options")
+    return address.strip("/")
+
+
+class S3(_ObjectStore):
+    title = "S3"
+
+    def __init__(self, address: str, options: dict[str, Any]) -> None:
+        root = _root(address)
+        with needing_extra("s3"):
+            from s3fs import S3FileSystem
+        # Retrying is the failure policy's job.
+        config = {
+            "connect_timeout": CONNECT_SECONDS,
+            "retries": {"max_attempts": 1},
+            **options.get("config_kwargs", {}),
+        }
+        super().__init__(S3FileSystem(**{**options, **_UNCACHED, "config_kwargs": config}), root)
+        self._fs.retries = 1
+
+    def close(self) -> None:
+        with suppress(Exception):
+            sync(self._fs.loop, self._fs.s3.close, timeout=CONNECT_SECONDS)
+
+    def _locate(self, path: str) -> str:
+        place = super()._locate(path)
+        # s3fs would read these as a version of another object, and as the address of an access point.
+        if "?versionId=" in place or ":" in place.partition("/")[0]:
+            raise InvalidError(f"{quote(path)} cannot be the name of an object in S3")
+        return place
+
+    def _write(self, place: str, data: bytes, content_type: str) -> None:
+        self._fs.pipe_file(place, data, ContentType=content_type)
+
+
+class CloudStorage(_ObjectStore):
+    title = "Cloud Storage"
+
+    def __init__(self, address: str, options: dict[str, Any]) -> None:
+        root = _root(address)
+        with needing_extra("gcs"):
+            from gcsfs.core import GCSFileSystem
+        # Left to itself, gcsfs falls back on anonymous access.
+        super().__init__(GCSFileSystem(**{"token": "google_default", **options, **_UNCACHED}), root)
+
+    def close(self) -> None:
+        with suppress(Exception):
+            sync(self._fs.loop, self._fs.session.close, timeout=CONNECT_SECONDS)
+
+    def _write(self, place: str, data: bytes, content_type: str) -> None:
+        self._fs.pipe_file(place, data, content_type=content_type)

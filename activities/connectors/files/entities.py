@@ -1,0 +1,148 @@
+"""Entity operations. An entity is `Objects`, `Buckets`, `Root` or the name of a folder."""
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy import Table
+
+from activities.connectors.base import Call, Result
+from activities.connectors.files import rows
+from activities.connectors.files.actions import guess_type, renamed
+from activities.connectors.files.payloads import Payload
+from activities.connectors.files.store import Entry, Store, inside
+from activities.connectors.sql.cells import Row
+from headrace import limits
+from headrace.errors import InvalidError, NotFoundError
+from headrace.values import quote
+
+Found = list[tuple[Entry, Row]]
+
+
+def _list(store: Store, call: Call) -> Result:
+    table, found = _search(store, replace(call, entity_id=""))
+    return rows.page(table, [row for _, row in found], call)
+
+
+def _get(store: Store, call: Call) -> Result:
+    if not call.entity_id:
+        raise InvalidError("getting an entity needs an entityId")
+    return Result(_select(store, call)[0][1])
+
+
+def _create(store: Store, call: Call) -> Result:
+    _check_is_folder(call)
+    payload = Payload(call.payload)
+    path = inside(_folder(call), payload.required("Filename", "FilePath"))
+    if payload.flag("IsDirectory"):
+        store.make_folder(path)
+    else:
+        store.write(path, payload.content(), payload.flag("Overwrite"), guess_type(path))
+    return Result({"FilePath": "/" + path})
+
+
+def _rename(store: Store, call: Call) -> Result:
+    _check_is_folder(call)
+    name, selected = Payload(call.payload).required("Filename"), _select(store, call)
+    if len(selected) > 1:
+        raise InvalidError(f"the filterClause matches {len(selected)} files, but only one can be named {quote(name)}")
+    for entry, row in selected:
+        target = renamed(entry.path, name)
+        store.move(entry.path, target, overwrite=False)
+        row.update(FilePath="/" + target, Filename=posixpath.basename(target))
+    return Result([row for _, row in selected])
+
+
+def _delete(store: Store, call: Call) -> Result:
+    if _table(call) is rows.BUCKETS:
+        raise InvalidError("buckets can only be listed and read")
+    for entry, _ in _select(store, call):
+        store.remove(entry)
+    return Result()
+
+
+OPERATIONS: dict[str, Callable[[Store, Call], Result]] = {
+    "LIST_ENTITIES": _list,
+    "GET_ENTITY": _get,
+    "CREATE_ENTITY": _create,
+    "UPDATE_ENTITY": _rename,
+    "DELETE_ENTITY": _delete,
+}
+
+
+def _table(call: Call) -> Table:
+    if call.system in ("sftp", "ftp"):  # There, Objects is a folder like any other.
+        return rows.FILES
+    return {"Objects": rows.OBJECTS, "Buckets": rows.BUCKETS}.get(call.entity_type, rows.FILES)
+
+
+def _check_is_folder(call: Call) -> None:
+    if _table(call) is not rows.FILES:
+        raise InvalidError(f"{call.entity_type} cannot be created or updated; use UploadObject or MoveObject")
+
+
+def _folder(call: Call) -> str:
+    if not call.entity_type:
+        raise InvalidError("the entityType is empty; use Root, Objects, Buckets or the name of a folder")
+    return "" if call.entity_type == "Root" else inside(call.entity_type)
+
+
+def _select(store: Store, call: Call) -> Found:
+    """All that the id and the filter pick."""
+    if not call.entity_id and not call.filter_clause.strip():
+        raise InvalidError("give an entityId or a filterClause; without one, every file would change")
+    table, found = _search(store, call)
+    (key,) = table.primary_key.columns.keys()
+    entries = {row[key]: entry for entry, row in found}
+    picked = rows.page(table, [row for _, row in found], replace(call, page_size=limits.ARRAY_LENGTH, page_token=""))
+    if call.entity_id and not picked.payload:
+        raise NotFoundError(f"{call.entity_type} has nothing with the id {quote(call.entity_id)}")
+    return [(entries[row[key]], row) for row in picked.payload]
+
+
+def _search(store: Store, call: Call) -> tuple[Table, Found]:
+    """Read no more of the back end than the id or the filter calls for."""
+    table = _table(call)
+    if table is rows.OBJECTS:
+        return table, _objects(store, call)
+    if table is rows.FILES:
+        return table, [(entry, rows.file_row(entry)) for entry in _files(store, call)]
+    buckets = (entry for entry in store.entries("") if entry.is_folder and call.entity_id in ("", entry.path))
+    return table, [(entry, {"Id": entry.path, "Name": entry.path}) for entry in buckets]
+
+
+def _files(store: Store, call: Call) -> list[Entry]:
+    folder = _folder(call)
+    if path := call.entity_id or rows.required_value(call.filter_clause, "FilePath"):
+        path = inside(path) if path.startswith("/") else inside(folder, path)
+        entry = store.find(path) if _is_below(path, folder) else None
+        return [entry] if entry else []
+    deeper = inside(rows.required_folder(call.filter_clause, "FilePath") or "")
+    if not _is_below(deeper, folder):
+        return store.entries(folder)
+    return store.entries(deeper) if _is_folder(store, deeper) else []
+
+
+def _objects(store: Store, call: Call) -> Found:
+    bucket, name = rows.required_value(call.filter_clause, "Bucket"), rows.required_value(call.filter_clause, "Name")
+    if call.entity_id:
+        bucket, _, name = call.entity_id.partition("/")
+    if not bucket:
+        raise InvalidError("Objects needs a filterClause with Bucket = 'NAME', or the entityId BUCKET/OBJECT")
+    folder = store.bucket(bucket)
+    if name is not None:
+        entry = store.find(inside(folder, name))
+        entries = [entry] if entry and not entry.is_folder else []
+    else:
+        start = inside(folder, rows.required_folder(call.filter_clause, "Name") or "")
+        entries = list(store.files_below(start)) if start == folder or _is_folder(store, start) else []
+    return [(entry, rows.object_row(entry, bucket, folder)) for entry in entries]
+
+
+def _is_below(path: str, folder: str) -> bool:
+    return bool(path) and (not folder or path.startswith(folder + "/"))
+
+
+def _is_folder(store: Store, path: str) -> bool:
+    entry = store.find(path)
+    return entry is not None and entry.is_folder

@@ -1,0 +1,103 @@
+import os
+import sys
+
+import pytest
+
+from tests.support.files_cases import Files, FolderCases, Place
+from tests.support.sql_cases import failure
+
+
+class TestFolder(FolderCases):
+    @pytest.fixture
+    def root(self, tmp_path):
+        (tmp_path / "root").mkdir()
+        return tmp_path / "root"
+
+    @pytest.fixture
+    def place(self, root):
+        return Place(f"file://{root}", {}, lambda path: (root / path).read_bytes())
+
+    async def test_links_do_not_lead_out(self, files, root, tmp_path):
+        outside = tmp_path / "root-beside"
+        outside.mkdir()
+        (outside / "secret").write_text("secret")
+        await files.put("b/real")
+        links = {"out": outside, "secret": outside / "secret", "loose": outside / "new", "circle": root / "b"}
+        for name, target in {**links, "alias": root / "b/real"}.items():
+            (root / "b" / name).symlink_to(target)
+        for attempt in (
+            files("Download", RemoteFile="b/out/secret"),
+            files("Download", RemoteFile="b/secret"),
+            files("Upload", RemoteFile="b/loose", Content="x"),
+            files("Upload", RemoteFile="b/out/deep/new", Content="x"),
+            files("MoveFile", RemoteFile="b/real", DestinationPath="b/out/"),
+            files.page("b/out"),
+        ):
+            assert (await failure(attempt)).code == 403
+        assert (await failure(files("Download", RemoteFile=str(outside / "secret")))).code == 404
+        assert await files.paths("Objects", "Bucket = 'b'") == ["alias", "real"]
+        assert [path.name for path in outside.iterdir()] == ["secret"]
+
+    async def test_a_pipe_is_not_opened(self, files, root):
+        os.mkfifo(root / "pipe")
+        assert (await failure(files("Download", RemoteFile="pipe"))).code == 400
+
+    async def test_a_name_that_is_not_unicode_does_not_spoil_a_listing(self, files, root):
+        (root / os.fsdecode(b"\xff")).touch()
+        await files.put("fine")
+        assert await files.paths() == ["/fine"]
+
+    @pytest.mark.parametrize(
+        ("action", "payload", "message"),
+        [
+            ("Downlod", {}, "did you mean Download"),
+            ("Download", {}, "needs RemoteFile"),
+            ("Upload", {"RemoteFile": "a"}, "needs Content"),
+            ("Upload", {"RemoteFile": "a", "HasBytes": True, "Content": "x"}, "ContentBytes"),
+            ("Upload", {"RemoteFile": "a", "ContentBytes": "%"}, "not Base64"),
+            ("Upload", {"RemoteFile": "a", "Content": "", "Overwrite": "yes"}, "true or false"),
+            ("UploadObject", {"Bucket": "a/b", "ObjectName": "c", "Content": ""}, "name of a bucket"),
+            ("UploadObject", {"Bucket": "a", "ObjectName": "/", "Content": ""}, "name of an object"),
+            ("DownloadObject", {"Bucket": "a", "UpdatedEndDate": "soon"}, "must be a date"),
+            ("DeleteObject", {"BucketName": "a", "ObjectName": "b", "Generation": "1"}, "not supported"),
+        ],
+    )
+    async def test_a_wrong_payload(self, files, root, action, payload, message):
+        error = await failure(files(action, **payload))
+        assert (error.code, message in error.message) == (400, True)
+        assert not list(root.iterdir())
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://user:hunter2@127.0.0.1",
+        "sftp://user:hunter2",
+        "sftp:/user:hunter2@127.0.0.1",
+        "ftp://user:hunter2/x@127.0.0.1",
+        "s3://user:hunter2@bucket",
+        "",
+    ],
+)
+async def test_a_wrong_url_is_not_shown(url):
+    async with Files(url) as files:
+        error = await failure(files.connector.test())
+    assert (error.code, "hunter2" in error.message) == (400, False)
+
+
+async def test_a_missing_root_or_unknown_option(tmp_path):
+    async with Files(str(tmp_path / "typo")) as files:
+        assert (await failure(files.put("a"))).code == 404
+    async with Files(str(tmp_path), poolsize=1) as files:
+        assert "did you mean pool_size" in (await failure(files.put("a"))).message
+
+
+@pytest.mark.parametrize(
+    ("url", "module", "extra"),
+    [("s3://", "s3fs", "s3"), ("gs://", "gcsfs.core", "gcs"), ("sftp://user@127.0.0.1", "paramiko", "sftp")],
+)
+async def test_a_missing_driver_names_its_extra(monkeypatch, url, module, extra):
+    monkeypatch.delitem(sys.modules, "activities.connectors.files.sftp", raising=False)
+    monkeypatch.setitem(sys.modules, module, None)
+    async with Files(url) as files:
+        assert f"[{extra}]" in (await failure(files.connector.test())).message

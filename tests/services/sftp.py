@@ -1,0 +1,51 @@
+"""A real SFTP server: AsyncSSH's."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import asyncssh
+
+from tests.services.file_server import PASSWORD, USER, FileServer
+
+
+class SftpServer(FileServer):
+    scheme = "sftp"
+    module = "tests.services.sftp"
+
+    def _prepare(self):
+        self.host_key = asyncssh.generate_private_key("ssh-ed25519")
+        self.host_key.write_private_key(self.folder / "host_key")
+        self.user_keys = [
+            asyncssh.generate_private_key(kind) for kind in ("ssh-ed25519", "ecdsa-sha2-nistp256", "ssh-rsa")
+        ]
+        (self.folder / "authorized_keys").write_bytes(b"".join(key.export_public_key() for key in self.user_keys))
+        return {"host_key": self.host_key.get_fingerprint()}
+
+
+class _Login(asyncssh.SSHServer):
+    def password_auth_supported(self):
+        return True
+
+    def validate_password(self, username, password):
+        return (username, password) == (USER, PASSWORD)
+
+    def auth_completed(self):
+        print("logged in", flush=True)
+
+
+async def _serve(port, folder):
+    server = await asyncssh.listen(
+        "127.0.0.1",
+        port,
+        server_factory=_Login,
+        server_host_keys=[folder / "host_key"],
+        authorized_client_keys=str(folder / "authorized_keys"),
+        sftp_factory=lambda channel: asyncssh.SFTPServer(channel, chroot=bytes(folder / "root")),
+        gss_host=None,
+    )
+    await server.wait_closed()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve(int(sys.argv[2]), Path(sys.argv[3])))

@@ -1,0 +1,147 @@
+"""The Files connector against real SFTP, FTP and S3 servers."""
+
+import signal
+import uuid
+
+import pytest
+
+from tests.services.file_server import PASSWORD, USER
+from tests.services.ftp import READER, FtpServer, FtpsServer
+from tests.services.s3 import SECRET, S3Server
+from tests.services.sftp import SftpServer
+from tests.support.files_cases import Files, FilesCases, FolderCases, Place
+from tests.support.sql_cases import failure
+from tests.support.stubs import free_port
+
+
+@pytest.fixture(scope="class")
+def server(request):
+    with request.cls.server_type() as started:
+        yield started
+
+
+async def refusal(url, **options):
+    async with Files(url, **options) as files:
+        return await failure(files.connector.test())
+
+
+class ServerCases(FolderCases):
+    @pytest.fixture
+    def place(self, server):
+        root = server.root / uuid.uuid4().hex
+        root.mkdir()
+        return Place(f"{server.url}/{root.name}", server.options, lambda path: (root / path).read_bytes())
+
+    async def test_a_url_without_a_path_has_the_whole_server(self, server):
+        async with Files(server.url, **server.options) as files:
+            await files.put("/home/me/a", "top")
+            assert await files.paths("home") == ["/home/me"]
+            assert await files.paths("Root", "Filename = 'top'") == ["/top"]
+        assert (server.root / "home/me/a").read_text() == "/home/me/a"
+
+    async def test_a_connection_is_reused_and_replaced_when_dropped(self, files, server):
+        before = server.logins()
+        await files.put("a", "b")
+        assert (await failure(files("Download", RemoteFile="none"))).code == 404
+        await files.put("c")
+        assert server.logins() == before + 1
+        server.stop()
+        server.start()
+        assert await files.paths() == ["/a", "/b", "/c"]
+        server.stop()
+        try:
+            assert (await failure(files.paths())).code == 503
+        finally:
+            server.start()
+        assert len(await files.paths()) == 3
+
+    async def test_a_frozen_server_times_out(self, files, server):
+        await files.put("a")
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            assert (await failure(files("Upload", RemoteFile="late", Content="", timeout=0.5))).code == 504
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert await files.paths() == ["/a"]
+
+    async def test_a_wrong_password_or_root(self, server):
+        error = await refusal(server.url.replace(PASSWORD, "hunter2"), **server.options)
+        assert (error.code, "hunter2" in error.message) == (401, False)
+        assert (await refusal(server.url + "/none", **server.options)).code == 404
+
+
+class TestSftp(ServerCases):
+    server_type = SftpServer
+
+    async def test_host_keys(self, server, tmp_path):
+        right, wrong = (key.export_public_key().decode() for key in (server.host_key, server.user_keys[0]))
+        for name, key in {"right": right, "wrong": wrong, "empty": None}.items():
+            (tmp_path / name).write_text(f"[127.0.0.1]:{server.port} {key}" if key else "")
+        for options in ({"host_key": right}, {"host_key": "any"}, {"known_hosts": str(tmp_path / "right")}):
+            async with Files(server.url, **options) as files:
+                assert (await files.connector.test()).startswith("an SFTP server")
+        before = server.logins()
+        for options in (
+            {"host_key": wrong},
+            {"host_key": "SHA256:other"},
+            {"known_hosts": str(tmp_path / "wrong")},
+            {"known_hosts": str(tmp_path / "empty")},
+        ):
+            error = await refusal(server.url, **options)
+            assert (error.code, server.host_key.get_fingerprint() in error.message) == (403, True)
+        assert server.logins() == before
+        assert (await refusal(server.url, host_key="nonsense")).code == 400
+
+    async def test_an_unknown_host_is_refused_by_default(self, server, tmp_path, monkeypatch):
+        monkeypatch.setenv("HOME", str(tmp_path))
+        assert (await refusal(server.url)).code == 403
+
+    async def test_private_keys(self, server):
+        url = server.url.replace(f":{PASSWORD}", "")
+        for key in server.user_keys:
+            text = key.export_private_key(passphrase="open", rounds=1, ignore_few_rounds=True).decode()
+            async with Files(url, private_key=text, passphrase="open", **server.options) as files:
+                assert (await files.connector.test()).startswith("an SFTP server")
+        assert (await refusal(url, private_key=text, passphrase="shut", **server.options)).code == 401
+
+
+class TestFtp(ServerCases):
+    server_type = FtpServer
+
+    async def test_a_reader_cannot_write(self, place):
+        async with Files(place.url.replace(USER, READER), **place.options) as files:
+            assert (await failure(files.put("a"))).code == 403
+
+
+class TestFtps(ServerCases):
+    server_type = FtpsServer
+
+    async def test_the_certificate_is_checked(self, server):
+        assert (await refusal(server.url)).code == 403
+
+
+class TestS3(FilesCases):
+    server_type = S3Server
+
+    @pytest.fixture
+    def place(self, server):
+        bucket = server.new_bucket()
+        return Place(f"s3://{bucket}/prefix", server.options, lambda path: server.read(bucket, f"prefix/{path}"))
+
+    @pytest.mark.parametrize("url", ["s3://", "s3://{}"])
+    async def test_a_bucket_can_be_a_real_one(self, server, url):
+        bucket = server.new_bucket()
+        async with Files(url.format(bucket), **server.options) as files:
+            assert await files.paths("Objects", f"Bucket = '{bucket}'") == []
+            await files("UploadObject", Bucket=bucket, ObjectName="a/b", Content="<b/>", ContentType="text/xml")
+            assert await files.paths("Objects", f"Bucket = '{bucket}'") == ["a/b"]
+            assert (await files("DownloadObject", Bucket=bucket, ObjectFilePath="a/b"))[0]["Content"] == "<b/>"
+            assert (await files.connector.test()).startswith("S3")
+        assert server.client.head_object(Bucket=bucket, Key="a/b")["ContentType"] == "text/xml"
+
+    async def test_refusals(self, server):
+        error = await refusal(server.url, **server.options | {"secret": "hunter2"})
+        assert (error.code, "hunter2" in error.message) == (401, False)
+        assert (await refusal("s3://no-such-bucket", **server.options)).code == 404
+        error = await refusal(server.url, **server.options | {"endpoint_url": f"http://127.0.0.1:{free_port()}"})
+        assert (error.code, SECRET in error.message) == (503, False)
