@@ -1,0 +1,36 @@
+"""The options of a messages connection."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
+from pydantic.alias_generators import to_camel
+
+from headrace.connections import Connection
+from headrace.errors import TaskError
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True)
+
+    topic: str = ""  # For payloads that name none.
+    subscriptions: dict[str, str] = {}  # By topic: an existing queue or subscription, read in place of our own.
+
+
+class RabbitOptions(Options):
+    binding_key: str = "#"
+
+
+class PubSubOptions(Options):
+    emulator: str = ""
+    credentials: dict[str, Any] | Json[dict[str, Any]] | None = Field(None, repr=False)
+
+
+Kind = TypeVar("Kind", bound=Options)
+
+
+def read_options(kind: type[Kind], connection: Connection) -> Kind:
+    try:
+        return kind.model_validate(connection.options)
+    except ValidationError as error:
+        problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+        raise TaskError(f"the options of the connection {connection.name} are wrong: {problems}", 400) from None

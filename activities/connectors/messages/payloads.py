@@ -1,0 +1,46 @@
+"""Reads `publishMessage` as Google's Pub/Sub and RabbitMQ connectors spell it."""
+
+import hashlib
+import uuid
+from typing import Any
+
+from activities.connectors.base import Call
+from activities.connectors.messages.backend import Outgoing, short_topic
+from headrace.errors import TaskError
+from headrace.values import DataType, adopt, quote, to_text
+
+
+def read_publish(call: Call, default_topic: str) -> Outgoing:
+    if call.operation != "EXECUTE_ACTION" or call.action.lower() != "publishmessage":
+        asked = quote(call.action or call.operation)
+        raise TaskError(f"a messages connection offers the action publishMessage, not {asked}", 400)
+    given = call.payload if isinstance(call.payload, dict) else {}
+    fields = {name.lower(): value for name, value in given.items() if value is not None}
+    if "message" not in fields:
+        raise TaskError("publishMessage needs a payload with the field message", 400)
+
+    topic = short_topic(to_text(fields.get("topic") or fields.get("exchangename") or default_topic))
+    key = to_text(fields.get("routingkey", fields.get("orderingkey", "")))
+    if fields.get("exchangename") == "" and key:
+        topic = ""  # AMQP's default exchange, which takes the key for the name of a queue.
+    elif not topic:
+        raise TaskError("publishMessage needs a topic: name one in the payload, or in the connection's options", 400)
+
+    data = to_text(fields["message"]).encode()
+    attributes = _attributes(fields.get("attributes") or fields.get("messageheaders") or {})
+    return Outgoing(_message_id(call, data), topic, data, attributes, key, to_text(fields.get("contenttype", "")))
+
+
+def _attributes(given: Any) -> dict[str, str]:
+    """Google's schema has them as a string, which holds JSON."""
+    attributes = adopt(given, DataType.JSON)
+    if not isinstance(attributes, dict):
+        raise TaskError(f"a message's attributes must be a JSON object, not {quote(given)}", 400)
+    return {name: to_text(value) for name, value in attributes.items() if value is not None}
+
+
+def _message_id(call: Call, data: bytes) -> str:
+    """A task that runs again publishes under the same id, so that consumers can tell the copy."""
+    if not call.idempotency_key:
+        return uuid.uuid4().hex
+    return hashlib.sha256(call.idempotency_key.encode() + b"\0" + data).hexdigest()[:32]
