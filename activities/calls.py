@@ -15,7 +15,7 @@ from headrace.document.enums import TriggerType
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import SubExecution
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import InvalidError, NotFoundError, PermanentError
 from headrace.plan import Mode, Need, Published, Style, Trigger
 from headrace.references import EXECUTION_ID, is_read_only, parse_reference
 from headrace.values import DataType, adopt, quote
@@ -110,6 +110,7 @@ class CallingTask(EffectTask):
         # Each pass takes its own id from this one, or shares it.
         child.execution_id = context.variables[EXECUTION_ID]
         child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
+        child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
         child.async_depth = context.assignment.async_depth
         child.returns = list(dict.fromkeys(sources(calls.overrides + calls.collects)))
         calls.variables = {name: context.variables.get(name) for name in self.reads() or ()}
@@ -145,5 +146,5 @@ def _types(declared: dict[str, DataType], names: list[str]) -> dict[str, DataTyp
 
 def _deeper(depth: int, limit: int) -> int:
     if depth >= limit:
-        raise InvalidError(f"sub-integrations call each other deeper than the limit of {limit:,} levels")
+        raise PermanentError(f"sub-integrations call each other deeper than the limit of {limit:,} levels", 400)
     return depth + 1

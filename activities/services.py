@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wait for Temporal and the store to load.
-    from activities.http import Http
+    from activities.auth import Credentials
     from activities.mail import Mailer
     from activities.scripts import ScriptPool
     from headrace.links import Links
+    from headrace.operations import Operations
     from headrace.store.versions import Versions
     from headrace.temporal.executions import Executions
 
@@ -18,7 +19,8 @@ if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wa
 class Services:
     versions: Versions
     executions: Executions
-    http: Http
+    credentials: Credentials
     mailer: Mailer
     scripts: ScriptPool
     links: Links
+    operations: Operations

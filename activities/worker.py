@@ -57,7 +57,7 @@ class Activities:
             return Outcomes(tasks=outcomes)
         seen = {**assignment.variables, **error.as_variables(assignment.variables)}
         delay = retry_delay(node, seen, outcomes[0].tries, random.random())
-        if delay is None or cancel_requested():
+        if delay is None or error.permanent or cancel_requested():
             raise ApplicationError(
                 error.message, Outcomes(tasks=outcomes), type=protocol.TASK_FAILED, non_retryable=True
             )
@@ -115,7 +115,11 @@ class Activities:
     async def fire(self, tick: protocol.Tick) -> list[str]:
         async def work() -> list[str]:
             published = await self._services.versions.find_published(tick.integration)
-            if published is None or (trigger := published.plan.triggers.get(tick.trigger_id)) is None:
+            if (
+                published is None
+                or published.is_paused
+                or (trigger := published.plan.triggers.get(tick.trigger_id)) is None
+            ):
                 return []
             start = self._services.executions.prepare(published, trigger, {}, Mode.ASYNC, tick.request_id)
             await self._services.executions.start(start)

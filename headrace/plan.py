@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from headrace import limits
 from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
 from headrace.errors import InvalidError, NotFoundError
-from headrace.values import DataType, Variables, check_value, convert_exactly, quote
+from headrace.values import DataType, Variables, adopt, check_value, convert_exactly, quote
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
@@ -34,6 +34,7 @@ class Style(StrEnum):
 
     DATA = "data"  # Computes values from values.
     CONTROL = "control"  # Computes what the run does next: wait or stop.
+    SCRIPT = "script"  # Computes values from values, in a child process.
     EFFECT = "effect"  # Reaches outside the worker's process.
     CALL = "call"  # Runs sub-integrations.
 
@@ -65,6 +66,7 @@ class Pause(Message):
     remind_after: float = 0
     recipients: list[str] = []
     message: str = ""
+    for_a_program: bool = False
 
 
 class Node(Message):
@@ -130,7 +132,7 @@ class Trigger(Message):
 class Need(Message):
     """Something outside the document that a task names."""
 
-    what: Literal["integration", "auth profile"]
+    what: Literal["integration", "auth profile", "config value"]
     name: str
     task: str = ""
     trigger: str = ""
@@ -220,14 +222,19 @@ class Plan(Message):
         missing = f"trigger {quote(wanted)}" if wanted else "trigger"
         raise NotFoundError(f"{self.integration} has no {missing} that can be fired this way; it has {choices}")
 
-    def accept(self, trigger: Trigger, given: Mapping[str, Any]) -> Variables:
-        """A caller's inputs in their declared types. Those that the trigger does not take are left out."""
+    def accept(self, trigger: Trigger, given: Mapping[str, Any], from_text: bool = False) -> Variables:
+        """A caller's inputs in their declared types. Those that the trigger does not take are left out.
+
+        `from_text` is for sources that have no types, or other ones than ours.
+        """
         inputs = {}
         for name in trigger.inputs:
             if (value := given.get(name)) is not None:
                 check_value(value, f"input {name}")
                 try:
-                    inputs[name] = convert_exactly(value, self.types[name])
+                    kind = self.types[name]
+                    lenient = from_text and kind is not DataType.INT  # 1.5 is no integer, wherever it comes from.
+                    inputs[name] = adopt(value, kind) if lenient else convert_exactly(value, kind)
                 except InvalidError as error:
                     raise InvalidError(f"input {name}: {error}") from None
         return inputs
@@ -238,3 +245,5 @@ class Published:
     version_id: str
     number: int
     plan: Plan
+    is_paused: bool = False
+    has_run_limit: bool = False

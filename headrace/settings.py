@@ -3,11 +3,11 @@
 import json
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from headrace.durations import Seconds
@@ -34,6 +34,12 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _secret_web_address(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("http://", "https://")):
+        raise InvalidError("it should begin with http:// or https://")
+    return url
+
+
 def _mail_server(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("smtp://", "smtps://")):
         raise InvalidError("it should begin with smtp:// or smtps://")
@@ -55,13 +61,29 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HEADRACE_", env_ignore_empty=True)
 
     data_dir: Path = Path(".headrace")
+    database_url: SecretStr | None = None
+    host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8080
     public_url: WebAddress | None = None
     secret_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    encrypt_payloads: bool = False
+    drain: Seconds = 5
+    log_format: Literal["text", "json"] = "text"
+    otlp_endpoint: WebAddress | None = None
+
+    # For the commands that talk to a server.
+    url: WebAddress | None = None
+    key: SecretStr | None = None
 
     temporal_binary: Path | None = None
     temporal_address: str | None = None
     temporal_namespace: str = "default"
+    temporal_tls: bool | None = None
+    temporal_tls_ca: FilePath | None = None
+    temporal_tls_cert: FilePath | None = None
+    temporal_tls_key: FilePath | None = None
+    temporal_api_key: SecretStr | None = None
     temporal_ui: WebAddress | None = None
     task_queue: str = "headrace"
     workflow_cache: Annotated[int, Field(ge=0), AfterValidator(lambda size: 2 if size == 1 else size)] = 1000
@@ -77,6 +99,13 @@ class Settings(BaseSettings):
     deny_networks: Networks = [ip_network(network) for network in _NEVER_CALLED]
     allow_networks: Networks = []
 
+    outbox_retries: Annotated[int, Field(ge=1, le=1_000_000)] = 5
+    outbox_retry_interval: Seconds = 3600
+    outbox_backoff: Annotated[float, Field(ge=1, le=10)] = 1
+    alert_webhook: Annotated[SecretStr, AfterValidator(_secret_web_address)] | None = None
+    alert_mail: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
+    alert_delay: Seconds = 30
+
     script_timeout: Timeout = 60
     script_memory_mb: Annotated[int, Field(ge=128)] = 1024
 
@@ -86,7 +115,8 @@ class Settings(BaseSettings):
 
     @property
     def own_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -1,11 +1,12 @@
 """Names and messages that travel through Temporal. Running workflows depend on every one of them."""
 
 from datetime import timedelta
+from typing import Literal
 
 from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import ApplicationError
 
-from headrace.engine.records import Decision, Record, Start, State, Suspension
+from headrace.engine.records import Decision, Original, Record, Start, State, Suspension
 from headrace.plan import Message
 
 # An integration's name cannot hold a colon, so these never hide one.
@@ -15,8 +16,13 @@ BATCH_ACTIVITY = "headrace:batch"
 DETACHED_CALL_ACTIVITY = "headrace:call"
 NOTIFY_ACTIVITY = "headrace:notify"
 FIRE_ACTIVITY = "headrace:fire"
+TURN_ACTIVITY = "headrace:take-turn"
+END_ACTIVITY = "headrace:end"
+KEEPER_ACTIVITY = "headrace:attend"
+POLL_WORKFLOW = POLL_ACTIVITY = "headrace:poll"
 
 RESOLVE_SIGNAL = "resolve_suspension"
+WAKE_SIGNAL = "wake"
 RESOLVE_UPDATE = "resolve"
 ANSWER_UPDATE = "answer"
 RECORD_QUERY = "record"
@@ -28,13 +34,16 @@ RESTARTED = "Restarted"
 TASK_FAILED = "TaskFailed"
 ATTEMPT_FAILED = "AttemptFailed"
 ALREADY_DECIDED = "AlreadyDecided"
+NEEDS_APPROVER = "NeedsApprover"
 NO_SUCH_SUSPENSION = "NoSuchSuspension"
 
 INTEGRATION = SearchAttributeKey.for_keyword("Integration")
 TRIGGER = SearchAttributeKey.for_keyword("IntegrationTrigger")
 STATE = SearchAttributeKey.for_keyword("IntegrationState")
 AWAITS_DECISION = SearchAttributeKey.for_bool("AwaitsDecision")
-SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION)
+REPLAY_OF = SearchAttributeKey.for_keyword("ReplayOf")
+RESTARTS = SearchAttributeKey.for_int("Restarts")
+SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION, REPLAY_OF, RESTARTS)
 SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced.
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
@@ -52,6 +61,7 @@ class Resolution(Message):
     decision: Decision
     suspension_id: str = ""
     task: str = ""
+    may_approve: bool = True  # Without this, only a wait for a program can be decided.
 
     def names(self, suspension: Suspension) -> bool:
         return self.suspension_id in ("", suspension.id) and self.task in ("", suspension.task)
@@ -72,9 +82,32 @@ class Tick(Message):
     request_id: str = ""
 
 
+class Ending(Message):
+    """What an execution's last activity is to do."""
+
+    execution_id: str
+    frees_turn: bool = False
+    failed: Record | None = None
+    original: Original | None = None
+
+
+class Duty(Message):
+    """What a keeper workflow looks after. Its type is `headrace:` and the kind."""
+
+    kind: Literal["event", "group", "recipe", "alerts"]
+    key: str
+
+
+class Poll(Message):
+    recipe: str
+    purpose: Literal["run", "trial", "validate"] = "run"
+
+
 def search_attributes(start: Start) -> TypedSearchAttributes:
-    state = State.PENDING if start.start_at else State.PROCESSING
+    state = State.PENDING if start.start_at or start.takes_turns else State.PROCESSING
     values = {INTEGRATION: start.flow.integration, TRIGGER: start.flow.trigger.id[:255], STATE: state.value}
+    if start.replay:
+        values[REPLAY_OF] = start.replay.original
     return TypedSearchAttributes([SearchAttributePair(key, value) for key, value in values.items()])
 
 
