@@ -9,12 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from jsonschema_rs import Validator
-from pydantic import ValidationError
 
 from activities.services import Services
 from activities.task import Context, DataTask, EffectTask
 from headrace import metrics
-from headrace.compiler.findings import explain, field_path
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import Attempt, Failure, Tries
 from headrace.engine.retry import add_attempt
@@ -23,6 +21,7 @@ from headrace.kinds import Kinds, TaskKind
 from headrace.plan import Plan
 from headrace.references import expand, names_in
 from headrace.schemas import build_validator, validate
+from headrace.validation import read_model
 from headrace.values import Variables
 
 logger = logging.getLogger("headrace.tasks")
@@ -97,11 +96,7 @@ class Tasks:
         for key in map(kind.key, kind.required):
             if expanded[key] in (None, ""):
                 raise InvalidError(f"its parameter {key} is {parameters[key]}, which is not set")
-        try:
-            task = kind.model_validate(expanded)
-        except ValidationError as failure:
-            faults = [f"parameter {field_path(error['loc'])}: {explain(error)}" for error in failure.errors()]
-            raise InvalidError("; ".join(faults)) from None
+        task = read_model(kind, expanded, "parameter ")
         if not varying:
             self._constant[context.node.id] = task
         return task

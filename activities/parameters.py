@@ -12,7 +12,7 @@ from headrace.typed import unwrap
 from headrace.values import parse_json, quote, to_text
 
 
-def _field(field: Any) -> Any:
+def field_value(field: Any) -> Any:
     """One side of an entry in Google's ParameterMap."""
     if not isinstance(field, dict):
         return field
@@ -32,7 +32,7 @@ def entries(given: Any) -> Any:
         listed = given.get("entries") or []
         if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
             raise InvalidError(f"{quote(listed)} should be a list of objects with a key and a value")
-        pairs = [(_field(entry.get("key")), _field(entry.get("value"))) for entry in listed]
+        pairs = [(field_value(entry.get("key")), field_value(entry.get("value"))) for entry in listed]
     return [
         (to_text(key), to_text(item))
         for key, value in pairs

@@ -6,20 +6,28 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wait for Temporal and the store to load.
+    from collections.abc import Mapping
+
     from activities.auth import Credentials
+    from activities.connectors.base import Connector
+    from activities.connectors.pool import Connectors
     from activities.mail import Mailer
     from activities.scripts import ScriptPool
     from headrace.links import Links
     from headrace.operations import Operations
+    from headrace.settings import Settings
     from headrace.store.versions import Versions
     from headrace.temporal.executions import Executions
 
 
 @dataclass(frozen=True)
 class Services:
+    settings: Settings
     versions: Versions
     executions: Executions
     credentials: Credentials
+    connectors: Connectors
+    custom_connectors: Mapping[str, Connector]
     mailer: Mailer
     scripts: ScriptPool
     links: Links

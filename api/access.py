@@ -14,7 +14,7 @@ from headrace.errors import ForbiddenError, HeadraceError
 from headrace.settings import Settings
 from headrace.store.access_keys import AccessKeys, Caller, Role, digest
 
-__all__ = ["Role", "Who", "allow", "anyone", "authorize", "holds", "identify"]
+__all__ = ["Role", "Who", "allow", "anyone", "authorize", "holds", "identify", "require"]
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -54,8 +54,11 @@ async def identify(headers: Headers, settings: Settings, keys: AccessKeys) -> Ca
 
 def authorize(request: Request, endpoint: Callable[..., Any]) -> None:
     roles = _ROLES.get(endpoint, (Role.VIEWER,) if request.method == "GET" else ())
-    if roles is None:
-        return
+    if roles is not None:
+        require(request, *roles)
+
+
+def require(request: Request, *roles: Role) -> None:
     if (caller := request.scope["caller"]) is None:
         raise HeadraceError("this needs a valid key, sent as `Authorization: Bearer KEY`", 401)
     if not holds(caller, *roles):

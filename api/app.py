@@ -6,16 +6,17 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from api import admin, approvals, brakes, codec, events, groups, health, outbox, recipes
+from api import admin, approvals, brakes, codec, connections, events, groups, health, outbox, recipes
 from api.backend import Backend
 from api.errors import handle_errors
 from api.gate import Gate
-from api.google import credentials, executions, firing, openapi, suspensions, versions
+from api.google import cases, credentials, executions, firing, openapi, suspensions, versions
 from api.wire import Json
 
 _ROUTERS = (
     *(events.router, firing.router, firing.router_v2, openapi.router, versions.router),
     *(executions.router, executions.router_v2, suspensions.router, approvals.router, credentials.router),
+    *(cases.router, connections.router),
     *(outbox.router, brakes.router, groups.router, recipes.router, admin.router, codec.router),
 )
 

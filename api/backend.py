@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 
 from headrace import limits
 from headrace.auth_profiles import AuthProfile
+from headrace.cases import Case, Trial
 from headrace.engine.records import Record, Start
 from headrace.keyring import Keyring
 from headrace.links import Links
@@ -18,10 +19,12 @@ from headrace.plan import Mode, Published
 from headrace.publishing import Publisher
 from headrace.settings import Settings
 from headrace.store.access_keys import AccessKeys
+from headrace.store.cases import Cases
 from headrace.store.vault import Vault
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
 from headrace.temporal.search import Search
+from headrace.values import Variables
 
 
 class Outside(Protocol):
@@ -44,7 +47,10 @@ class Backend:
     access_keys: AccessKeys
     search: Search
     operations: Operations
+    cases: Cases
     outside: Outside
+    test_connection: Callable[[str], Awaitable[str]]
+    try_case: Callable[[Published, Case, Variables], Awaitable[Trial]]
     check_ready: Callable[[], Awaitable[None]]
 
     async def log_of(self, execution_id: str) -> Record:

@@ -1,5 +1,6 @@
 """The arguments and the output that several commands share."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -26,6 +27,20 @@ Url = Annotated[
     str | None, typer.Option("--url", help="The server, or else HEADRACE_URL.", show_default="http://127.0.0.1:8080")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def _remember_tasks(modules: list[str] | None) -> None:
+    if modules:
+        os.environ["HEADRACE_TASKS"] = ",".join(modules)
+
+
+# The flag is the setting HEADRACE_TASKS, so a command need not pass it on.
+TaskModules = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tasks", metavar="MODULE", callback=_remember_tasks, help="A module or file with @headrace.task functions."
+    ),
+]
 
 
 @contextmanager

@@ -31,6 +31,7 @@ class Section:
 SECTIONS = {
     "certificates": Section("certificate", "displayName", f"{V1}/certificates", "PATCH", holds_secrets=True),
     "authConfigs": Section("auth profile", "displayName", f"{V1}/authConfigs", "PATCH", holds_secrets=True),
+    "connections": Section("connection", "name", "/connections", holds_secrets=True),
     "recipes": Section("recipe", "name", "/recipes", needs_integrations=True),
     "scheduledGroups": Section("group", "key", "/scheduled-groups", needs_integrations=True),
     "scheduledTasks": Section("scheduled task", "name", "/scheduled-tasks", needs_integrations=True),

@@ -7,15 +7,17 @@ from typing import Any
 
 import typer
 
-from activities.tasks import KINDS
 from cli.arguments import assignments
 from cli.declarations import Declaration, declarations_in, in_order
+from cli.extensions import extensions
 from cli.scaffold import is_scaffold, read_scaffold
 from headrace.compiler import Compiled, compile_document
 from headrace.document.source import Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
+from headrace.typed import unwrap
 
 _SUFFIXES = (".json", ".yaml", ".yml")
+_CASE_SECTIONS = {"testTaskConfigs", "test_task_configs", "testInputParameters", "test_input_parameters"}
 _SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
 
 
@@ -66,10 +68,19 @@ class Loaded:
     compiled: Compiled
 
 
+@dataclass(frozen=True)
+class CaseFile:
+    path: Path
+    data: dict[str, Any]
+    integration: str = ""
+    inputs: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass
 class Batch:
     loaded: list[Loaded] = field(default_factory=list)
     declarations: list[Declaration] = field(default_factory=list)
+    cases: list[CaseFile] = field(default_factory=list)
     broken: dict[Path, list[Problem]] = field(default_factory=dict)
 
     @property
@@ -78,7 +89,10 @@ class Batch:
 
     @property
     def provides(self) -> set[tuple[str, str]]:
-        return {("integration", name) for name in self.names}.union(*(item.provides for item in self.declarations))
+        own = {("integration", name) for name in self.names} | {
+            ("connection", name) for name in extensions().connectors
+        }
+        return own.union(*(item.provides for item in self.declarations))
 
 
 def load(selection: Selection, files: list[File] | None = None) -> Batch:
@@ -100,10 +114,15 @@ def _load_into(batch: Batch, file: File, config: dict[str, Any], environment: st
         scaffold = read_scaffold(file.path, environment)
         name, source, warnings = file.name or check_name(scaffold.name), scaffold.source, scaffold.warnings
         batch.declarations += scaffold.declarations
+        for path, data, typed in scaffold.cases:
+            batch.cases.append(CaseFile(path, data, name, {key: unwrap(value) for key, value in typed.items()}))
         # By its shortest spelling, which the command line's value then replaces or outranks.
         config = {key.strip("`").removeprefix("CONFIG_"): value for key, value in scaffold.config.items()} | config
     else:
         source, warnings = read_file(file.path), []
+        if source.data.keys() & _CASE_SECTIONS:
+            batch.cases.append(CaseFile(file.path, source.data, str(source.data.get("integration") or "")))
+            return
         declared = declarations_in(file.path, source.data)
         batch.declarations += declared
         if not source.data.keys() & _SECTIONS and (file.in_folder or declared):
@@ -111,7 +130,7 @@ def _load_into(batch: Batch, file: File, config: dict[str, Any], environment: st
         if declared:
             raise InvalidError("an integration is stored as it is written, so declare the rest in another file")
         name = file.name or integration_name(source, file.path)
-    compiled = compile_document(name, source.data, KINDS, config)
+    compiled = compile_document(name, source.data, extensions().kinds, config)
     compiled.warnings.extend(warnings)
     batch.loaded.append(Loaded(file.path, source, config, compiled))
 

@@ -11,9 +11,14 @@ from fastapi import FastAPI
 
 from api.app import create_app
 from api.backend import Backend
+from cli.sandbox import open_sandbox
 from cli.wiring import Parts
+from headrace.cases import Case, Trial
+from headrace.plan import Published
 from headrace.store.access_keys import AccessKeys
+from headrace.store.cases import Cases
 from headrace.temporal.search import Search
+from headrace.values import Variables
 
 
 class _Server(uvicorn.Server):
@@ -24,6 +29,10 @@ class _Server(uvicorn.Server):
 
 
 def application(parts: Parts, only_health: bool = False) -> FastAPI:
+    async def try_case(published: Published, case: Case, inputs: Variables) -> Trial:
+        async with open_sandbox(parts.settings, parts.versions) as sandbox:
+            return await sandbox.run(published, case, inputs)
+
     backend = Backend(
         settings=parts.settings,
         versions=parts.versions,
@@ -35,6 +44,9 @@ def application(parts: Parts, only_health: bool = False) -> FastAPI:
         access_keys=AccessKeys(parts.database),
         search=Search(parts.client, parts.executions, parts.settings),
         operations=parts.operations,
+        cases=Cases(parts.database),
+        try_case=try_case,
+        test_connection=parts.connectors.test,
         outside=parts.credentials,
         check_ready=parts.check_ready,
     )

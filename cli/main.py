@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import access, executions, files, operations, servers
+from cli.commands import access, connections, executions, files, operations, servers
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -30,7 +30,7 @@ def main(
 
 
 for panel, commands in {
-    "With files": (files.check, files.run, files.graph, files.schema),
+    "With files": (files.check, files.run, files.test, files.graph, files.schema),
     "Servers": (
         servers.serve,
         servers.api,
@@ -44,6 +44,14 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.command(hidden=True)(files.simulate)
 
-for group in (executions.executions, executions.suspensions, *operations.GROUPS, access.keys, access.profiles):
+for group in (
+    executions.executions,
+    executions.suspensions,
+    *operations.GROUPS,
+    connections.connections,
+    access.keys,
+    access.profiles,
+):
     app.add_typer(group, rich_help_panel="With a server", no_args_is_help=True)

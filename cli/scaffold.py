@@ -18,7 +18,7 @@ _CODE = {
     "JavaScriptTask": ("script", "javascript/javascript_{}.js"),
     "JsonnetMapperTask": ("template", "datatransformer/datatransformer_{}.jsonnet"),
 }
-_PARTS = ("overrides", "config-variables", "authconfigs")
+_PARTS = ("overrides", "config-variables", "authconfigs", "tests")
 _SCHEDULER = {
     "cloudSchedulerCronTab": "cronTab",
     "cloudSchedulerLocation": "location",
@@ -32,6 +32,7 @@ class Scaffold:
     source: Source
     config: Json
     declarations: list[Declaration]
+    cases: list[tuple[Path, Json, Json]]  # Each with its typed inputs.
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -63,6 +64,10 @@ def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
         source=read_text(json.dumps(data, indent=2)),
         config=_read(chosen / "config-variables" / f"{main.stem}-config.json"),
         declarations=[item for path in profiles for item in declarations_in(path, _read(path))],
+        cases=[
+            (path, _read(path), dict(_read(chosen / "test-configs" / path.name).get("inputParameters") or {}))
+            for path in sorted((chosen / "tests").glob("*.json"))
+        ],
         warnings=[Problem("overrides.json", key, "this entry matches nothing", "warning") for key in unmatched],
     )
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 
+from activities.feeds import Feeds
 from cli.data_folder import make_folder, own_folder
 from cli.documents import File, Selection, load_for_publishing
 from cli.embedded import temporal_server
@@ -14,6 +15,7 @@ from cli.logs import configure_logging
 from cli.signals import until_signalled
 from cli.wiring import Parts, listen, open_parts, working
 from headrace.errors import HeadraceError, UnavailableError
+from headrace.intake import Intake
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
@@ -68,7 +70,7 @@ async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
             if listener:
                 await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
             logger.info("The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" * listens)
-            await _do_chores(parts)
+            await _do_chores(parts, is_worker=not is_api)
 
 
 async def _open_when_available(stack: AsyncExitStack, settings: Settings, is_api: bool) -> Parts:
@@ -100,9 +102,11 @@ async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> N
                 logger.error("%s: %s", file.path, error)
 
 
-async def _do_chores(parts: Parts) -> None:
+async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
     operations = parts.operations
+    feeds = Feeds(Intake(parts.versions, parts.executions, operations.outbox), parts.vault, parts.connectors)
     await asyncio.gather(
+        *([feeds.run()] if is_worker else []),
         operations.relay.run(),
         _every(15, lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
         _every(600, lambda: _keep_house(parts)),

@@ -13,13 +13,14 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.auth import Credentials
+from activities.connectors.pool import Connectors
 from activities.http import Http
 from activities.mail import Mailer
 from activities.operations import OperationsActivities
 from activities.scripts import ScriptPool
 from activities.services import Services
-from activities.tasks import KINDS
 from activities.worker import Activities
+from cli.extensions import extensions
 from cli.temporal_client import connect
 from headrace.errors import HeadraceError
 from headrace.keyring import Keyring, load_keyring
@@ -55,6 +56,7 @@ class Parts:
     executions: Executions
     links: Links
     credentials: Credentials
+    connectors: Connectors
     operations: Operations
 
     async def check_ready(self) -> None:
@@ -91,6 +93,8 @@ async def open_parts(
         client = await connect(settings, converter, serves_callers)
         await namespace.add_search_attributes(client)
         versions, vault = Versions(database), Vault(database, keyring)
+        credentials = Credentials(vault, await stack.enter_async_context(aclosing(Http(settings))))
+        kinds, served = extensions().kinds, list(extensions().connectors)
         yield Parts(
             settings=settings,
             client=client,
@@ -99,11 +103,12 @@ async def open_parts(
             payloads=payloads,
             versions=versions,
             vault=vault,
-            publisher=Publisher(versions, vault, KINDS, Schedules(client, settings) if schedules else None),
+            publisher=Publisher(versions, vault, kinds, Schedules(client, settings) if schedules else None, served),
             executions=Executions(client, settings),
             operations=Operations(database, vault, client, settings),
             links=Links(settings.public_url or settings.own_url, keyring),
-            credentials=Credentials(vault, await stack.enter_async_context(aclosing(Http(settings)))),
+            credentials=credentials,
+            connectors=await stack.enter_async_context(aclosing(Connectors(vault, credentials))),
         )
 
 
@@ -120,19 +125,22 @@ async def working(parts: Parts) -> AsyncIterator[None]:
     settings = parts.settings
     async with ScriptPool(settings.script_timeout, settings.script_memory_mb) as scripts:
         services = Services(
-            parts.versions,
-            parts.executions,
-            parts.credentials,
-            Mailer(settings),
-            scripts,
-            parts.links,
-            parts.operations,
+            settings=settings,
+            versions=parts.versions,
+            executions=parts.executions,
+            credentials=parts.credentials,
+            connectors=parts.connectors,
+            custom_connectors=extensions().connectors,
+            mailer=Mailer(settings),
+            scripts=scripts,
+            links=parts.links,
+            operations=parts.operations,
         )
         async with Worker(
             parts.client,
             task_queue=settings.task_queue,
             workflows=WORKFLOWS,
-            activities=[*Activities(services, KINDS).all, *OperationsActivities(services, settings).all],
+            activities=[*Activities(services, extensions().kinds).all, *OperationsActivities(services).all],
             # The sandbox costs milliseconds a run. Import rules and tests that replay every step stand in for it.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_cached_workflows=settings.workflow_cache,

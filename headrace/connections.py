@@ -1,20 +1,66 @@
 """Connections: an export names one, and its owner binds that name to a system of their own."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 from pydantic.alias_generators import to_camel
 
-Family = Literal["sql", "files", "messages", "http", "python"]
+from headrace.errors import InvalidError
+
+Family = Literal["sql", "files", "messages", "http", "webhook"]
+
+# A URL with any other scheme is one of SQLAlchemy's.
+_FAMILIES: dict[str, Family] = {
+    **dict.fromkeys(("", "file", "sftp", "ftp", "ftps", "s3", "gs", "gcs"), "files"),
+    **dict.fromkeys(("amqp", "amqps", "pubsub"), "messages"),
+    **dict.fromkeys(("http", "https"), "http"),
+}
+# What Google's connectors are most simply bound to, for the starter file.
+_STARTERS = {
+    "postgresql://user:${PASSWORD}@localhost/database": ("bigquery", "postgresql", "cloudsql-postgresql", "alloydb"),
+    "mysql://user:${PASSWORD}@localhost/database": ("mysql", "cloudsql-mysql", "mariadb"),
+    "sftp://user:${PASSWORD}@localhost/": ("sftp",),
+    "ftp://user:${PASSWORD}@localhost/": ("ftp",),
+    "file:///srv/files": ("gcs", "s3"),
+    "amqp://user:${PASSWORD}@localhost/": ("pubsub", "rabbitmq"),
+}
 
 
 class Connection(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, extra="forbid", hide_input_in_errors=True, frozen=True
+        alias_generator=to_camel, validate_by_name=True, extra="forbid", hide_input_in_errors=True
     )
 
-    name: str
-    family: Family
-    url: SecretStr
+    name: Annotated[str, Field(pattern=r"^[^/\x00]{1,256}$")]
+    url: SecretStr = SecretStr("")
+    family: Family | None = None
+    """It follows from the URL."""
     options: dict[str, Any] = {}  # For the driver. As secret as the URL.
     auth_profile: str = ""
+
+    @model_validator(mode="after")
+    def _settle_family(self) -> Self:
+        if self.family == "webhook":
+            if not (isinstance(self.options.get("secret"), str) and self.options["secret"]):
+                raise InvalidError("a webhook needs options.secret")
+        elif not self.url.get_secret_value():
+            raise InvalidError("it needs a url")
+        self.family = self.family or _FAMILIES.get(self.scheme, "sql")
+        return self
+
+    @property
+    def scheme(self) -> str:
+        scheme, separator, _ = self.url.get_secret_value().partition("://")
+        return scheme.lower() if separator else ""
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True) | {"url": self.url.get_secret_value()}
+
+
+def short_name(resource: str) -> str:
+    """The name by which `projects/P/locations/L/connections/NAME` is bound."""
+    return resource.strip().rpartition("/")[2]
+
+
+def starter_url(system: str) -> str:
+    return next((url for url, systems in _STARTERS.items() if system in systems), "https://api.example.com")

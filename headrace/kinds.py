@@ -51,6 +51,8 @@ class TaskKind(Parameters):
     required: ClassVar[list[str]] = []
     verbatim: ClassVar[list[str]] = []
 
+    spellings: ClassVar[dict[str, str]] = {}  # Further keys for fields.
+
     def reads(self) -> Iterable[str] | None:
         """The variables that it reads besides those in `$name$` references; None when it may read any."""
         return ()

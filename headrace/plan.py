@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
@@ -16,6 +17,10 @@ from headrace.values import DataType, Variables, adopt, check_value, convert_exa
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
+PUBSUB_TRIGGERS = (TriggerType.CLOUD_PUBSUB_EXTERNAL, TriggerType.CLOUD_PUBSUB)
+EVENT_TRIGGERS = (*PUBSUB_TRIGGERS, TriggerType.INTEGRATION_CONNECTOR_TRIGGER)
+# A timer of this length pauses its run.
+SHORTEST_PAUSE = timedelta(seconds=60)
 
 
 class Message(BaseModel):
@@ -127,15 +132,20 @@ class Trigger(Message):
     inputs: list[str] = []
     outputs: list[str] = []
     cron: str = ""
+    # For an event trigger: the variable that gets the event, its topic, and the connections that may feed it.
+    variable: str = ""
+    topic: str = ""
+    connections: list[str] = []
 
 
 class Need(Message):
     """Something outside the document that a task names."""
 
-    what: Literal["integration", "auth profile", "config value"]
+    what: Literal["integration", "auth profile", "config value", "connection"]
     name: str
     task: str = ""
     trigger: str = ""
+    system: str = ""  # Google's name for a connection's connector.
 
 
 class Flow(Message):
@@ -207,9 +217,10 @@ class Plan(Message):
             defaults={name: variable.default for name, variable in self.variables.items()},
         )
 
-    def find_trigger(self, wanted: str | None, types: Iterable[TriggerType] = (TriggerType.API,)) -> Trigger:
-        """The trigger with this id or name; with neither, the only one."""
-        types = tuple(types)
+    def find_trigger(self, wanted: str | None, types: Iterable[TriggerType] = ()) -> Trigger:
+        """The trigger with this id or name; with neither, the only one. By default, of those that callers may fire."""
+        has_api = any(trigger.type is TriggerType.API for trigger in self.triggers.values())
+        types = tuple(types) or (TriggerType.API, *(EVENT_TRIGGERS if wanted or not has_api else ()))
         offered = [trigger for trigger in self.triggers.values() if trigger.type in types]
         matching = [trigger for trigger in offered if trigger.id == wanted] or [
             trigger for trigger in offered if not wanted or trigger.id.partition("/")[2] == wanted

@@ -1,7 +1,7 @@
 """Publishes versions: compiles them, makes them the active one, and keeps their schedules in step."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +22,13 @@ class Publisher:
     vault: Vault
     kinds: Kinds
     schedules: Schedules | None  # None for `headrace run`, which fires nothing by itself.
+    served_by_functions: Iterable[str] = ()
 
     async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
         return await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
 
     async def warnings(self, compiled: Compiled) -> list[Problem]:
-        present = await self.vault.names() if compiled.plan.needs else set()
+        present = await self.vault.names() | {("connection", name) for name in self.served_by_functions}
         for need in compiled.plan.needs:
             if need.what == "integration" and await self.versions.find_published(need.name):
                 present.add((need.what, need.name))

@@ -96,6 +96,7 @@ class Settings(BaseSettings):
 
     http_timeout: Timeout = 600
     host_rewrites: Annotated[dict[str, WebAddress], NoDecode, BeforeValidator(_pairs)] = {}
+    service_urls: Annotated[dict[str, WebAddress], NoDecode, BeforeValidator(_pairs)] = {}
     deny_networks: Networks = [ip_network(network) for network in _NEVER_CALLED]
     allow_networks: Networks = []
 

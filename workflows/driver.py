@@ -11,14 +11,12 @@ from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, TaskState, Tries
 from headrace.engine.retry import add_attempt, retry_delay
 from headrace.engine.run import Run, Step
-from headrace.plan import Mode
+from headrace.plan import SHORTEST_PAUSE, Mode
 from headrace.references import EXECUTION_MODE
 from workflows.dispatch import Dispatcher
 from workflows.passes import Passes
 from workflows.stopping import Stop, sleep
 from workflows.suspensions import wait_for_decision
-
-_SHORTEST_PAUSE = timedelta(seconds=60)
 
 
 class Driver:
@@ -107,7 +105,7 @@ class Driver:
         self.has_waited = True
         if pause is None:
             duration = timedelta(seconds=outcome.sleep or 0)
-            if duration >= _SHORTEST_PAUSE:
+            if duration >= SHORTEST_PAUSE:
                 self._pause(step)
             return Outcome() if await sleep(duration, step.node.label, stop) else Outcome(error=CANCELLED)
         suspension = self.run.log.suspend(step.node, pause)

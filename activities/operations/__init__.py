@@ -15,9 +15,8 @@ from headrace.temporal import protocol
 
 
 class OperationsActivities:
-    def __init__(self, services: Services, settings: Settings) -> None:
+    def __init__(self, services: Services) -> None:
         self._services = services
-        self._settings = settings
 
     @property
     def all(self) -> list[Callable[..., Any]]:
@@ -35,7 +34,7 @@ class OperationsActivities:
                     return await groups.attend(self._services, duty.key)
                 case "recipe":
                     return await recipes.attend(self._services, duty.key)
-            return await alerts.attend(self._services, self._settings)
+            return await alerts.attend(self._services, self._services.settings)
 
         return list(filter(None, [await with_heartbeats(work)]))
 

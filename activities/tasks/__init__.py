@@ -2,12 +2,14 @@
 
 from pkgutil import resolve_name
 
+from activities.tasks.google_service import GOOGLE_SERVICES
 from headrace.kinds import Kinds
 
 _BUILT_IN = (
     "approval:Approval",
     "call_integration:CallIntegration",
     "cloud_function:CloudFunction",
+    "connector:Connectors",
     "data_mapping:DataMapping",
     "for_each_loop:ForEachLoop",
     "for_each_parallel:ForEachParallel",
@@ -21,6 +23,6 @@ _BUILT_IN = (
     "while_loop:WhileLoop",
 )
 
-KINDS: Kinds = {
-    name: kind for kind in (resolve_name(f"{__name__}.{line}") for line in _BUILT_IN) for name in kind.names
-}
+_ALL = [*(resolve_name(f"{__name__}.{line}") for line in _BUILT_IN), *GOOGLE_SERVICES]
+
+KINDS: Kinds = {name: kind for kind in _ALL for name in kind.names}

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Body, Depends, Query
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic.alias_generators import to_camel
 
 from api.backend import UsesBackend
 from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
 from api.wire import Json
-from headrace.auth_profiles import AuthProfile, Certificate, Part, without_secrets
+from headrace.auth_profiles import AuthProfile, Certificate, without_secrets
 from headrace.compiler.findings import field_path
 from headrace.errors import InvalidError
 from headrace.store.vault import Item
@@ -21,7 +21,7 @@ from headrace.values import check_value
 
 router = google_router("Credentials")
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=BaseModel)
 Given = Annotated[dict[str, Any], Body(examples=[{"displayName": "shop"}])]
 
 

@@ -13,7 +13,7 @@ from headrace.errors import HeadraceError
 
 _RESOURCES_NOT_OFFERED = {
     *("appsScriptProjects", "callback", "clientmetadata", "clients", "cloudFunctions", "connections"),
-    *("connectorPlatformRegions", "sfdcInstances", "templates", "testCases"),
+    *("connectorPlatformRegions", "sfdcInstances", "templates"),
 }
 _VERBS_NOT_OFFERED = {
     *("generateIntegration", "generateIntegrationBranch", "generateIntegrationDocument", "generateJavascript"),

@@ -1,18 +1,35 @@
 """The commands that take files."""
 
 import asyncio
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.arguments import AsJson, Config, Environment, Inputs, Paths, TriggerName, Url, print_json, reporting_errors
+from cli.arguments import (
+    AsJson,
+    Config,
+    Environment,
+    Inputs,
+    Paths,
+    TaskModules,
+    TriggerName,
+    Url,
+    print_json,
+    reporting_errors,
+)
 from cli.commands.session import talk
 
 if TYPE_CHECKING:
     from cli.remote import Remote
 
 
-def check(paths: Paths, config: Config = None, environment: Environment = None, as_json: AsJson = False) -> None:
+def check(
+    paths: Paths, config: Config = None, environment: Environment = None, as_json: AsJson = False, _: TaskModules = None
+) -> None:
     """Compile integrations, and report all that is wrong with them and all that they still need."""
     from cli.check import check_files
     from cli.documents import Selection
@@ -30,6 +47,7 @@ def run(
     ] = False,
     config: Config = None,
     environment: Environment = None,
+    _: TaskModules = None,
 ) -> None:
     """Run the first integration to its end, and print its outputs as JSON. It may call the others."""
     from cli.documents import Selection
@@ -42,7 +60,42 @@ def run(
     raise typer.Exit(0 if succeeded else 1)
 
 
-def graph(path: Annotated[str, typer.Argument(help="A file or a scaffold.")], environment: Environment = None) -> None:
+def test(
+    paths: Paths,
+    keyword: Annotated[str, typer.Option("-k", help="Only the cases whose path or name holds this.")] = "",
+    junit: Annotated[Path | None, typer.Option("--junit-xml", help="Write a JUnit report here.")] = None,
+    config: Config = None,
+    environment: Environment = None,
+    _: TaskModules = None,
+) -> None:
+    """Run the test cases among the files, with no server, no waiting and no outside service."""
+    from cli.documents import Selection
+    from cli.testing import run_tests
+    from headrace.settings import load_settings
+
+    with reporting_errors():
+        raise typer.Exit(
+            asyncio.run(run_tests(load_settings(), Selection(paths, config or [], environment), keyword, junit))
+        )
+
+
+def simulate(paths: Paths, config: Config = None, _: TaskModules = None) -> None:
+    """For the pytest fixture: run the test case on standard input, and print what happened."""
+    from cli import testing
+    from cli.documents import Selection
+    from headrace.settings import load_settings
+
+    # The user's tasks may print.
+    with reporting_errors(), redirect_stdout(sys.stderr):
+        result = asyncio.run(testing.simulate(load_settings(), Selection(paths, config or []), json.load(sys.stdin)))
+    print_json(result)
+
+
+def graph(
+    path: Annotated[str, typer.Argument(help="A file or a scaffold.")],
+    environment: Environment = None,
+    _: TaskModules = None,
+) -> None:
     """Print an integration as a Mermaid flowchart."""
     from cli.documents import Selection, load_first
     from headrace.mermaid import to_mermaid
@@ -51,12 +104,13 @@ def graph(path: Annotated[str, typer.Argument(help="A file or a scaffold.")], en
         typer.echo(to_mermaid(load_first(Selection([path], [], environment))[1].compiled.plan))
 
 
-def schema() -> None:
+def schema(_: TaskModules = None) -> None:
     """Print the JSON Schema of a document, for editors."""
-    from activities.tasks import KINDS
+    from cli.extensions import extensions
     from headrace.document.schema import document_schema
 
-    print_json(document_schema(KINDS))
+    with reporting_errors():
+        print_json(document_schema(extensions().kinds))
 
 
 def apply(
@@ -66,6 +120,7 @@ def apply(
     environment: Environment = None,
     url: Url = None,
     as_json: AsJson = False,
+    _: TaskModules = None,
 ) -> None:
     """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
     from cli.declarations import declare

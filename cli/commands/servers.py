@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli.arguments import PATH_HELP, Config, DataDir, Environment, reporting_errors
+from cli.arguments import PATH_HELP, Config, DataDir, Environment, TaskModules, reporting_errors
 
 Port = Annotated[int | None, typer.Option("--port", help="The API's port.", show_default="8080")]
 Host = Annotated[
@@ -23,6 +23,7 @@ def serve(
     watch: Annotated[bool, typer.Option("--watch", help="Publish the files again when they are saved.")] = False,
     config: Config = None,
     environment: Environment = None,
+    _: TaskModules = None,
 ) -> None:
     """Start the API, a worker, and Temporal with its web UI, and publish the given integrations."""
     from cli.documents import Selection
@@ -34,7 +35,7 @@ def serve(
         asyncio.run(serve_until_stopped(settings, Selection(paths or [], config or [], environment), watch))
 
 
-def api(port: Port = None, host: Host = None, data_dir: DataDir = None) -> None:
+def api(port: Port = None, host: Host = None, data_dir: DataDir = None, _: TaskModules = None) -> None:
     """Start only the API, on an outside Temporal."""
     from cli.serve import run_half
     from headrace.settings import load_settings
@@ -47,6 +48,7 @@ def worker(
     port: Annotated[int | None, typer.Option(help="Answer /healthz, /readyz and /metrics on this port.")] = None,
     host: Host = None,
     data_dir: DataDir = None,
+    _: TaskModules = None,
 ) -> None:
     """Start only a worker, on an outside Temporal. Any number may run."""
     from cli.serve import run_half

@@ -11,6 +11,7 @@ _UNMET = {
         "it calls {}, which is not published; publish it too, with NAME=PATH if need be",
     ),
     "auth profile": ("parameters.authConfigName", "there is no auth profile {}; create it, or this task will fail"),
+    "connection": ("connection", "the connection {} is not bound; `headrace check` prints a starter file"),
     "config value": ("integrationConfigParameters", "{} has no value; give one when publishing, as with --config"),
 }
 
@@ -25,7 +26,12 @@ def serves_itself(plan: Plan, need: Need) -> bool:
 
 def missing(plan: Plan, present: Container[tuple[str, str]]) -> list[Need]:
     """`present` holds what exists, as pairs of a need's `what` and `name`."""
-    return [
+    unfed = [
+        Need(what="connection", name=trigger.connections[-1], trigger=trigger.id, system="pubsub")
+        for trigger in plan.triggers.values()
+        if trigger.connections and not any(("connection", name) in present for name in trigger.connections)
+    ]
+    return unfed + [
         need
         for need in plan.needs
         if (need.what, need.name) not in present
@@ -38,5 +44,12 @@ def unmet_needs(plan: Plan, present: Container[tuple[str, str]]) -> list[Problem
     problems = []
     for need in missing(plan, present):
         field, message = _UNMET[need.what]
-        problems.append(Problem(f"task {need.task}" if need.task else "", field, message.format(need.name), "warning"))
+        problems.append(
+            Problem(
+                f"task {need.task}" if need.task else need.trigger and f"trigger {need.trigger}",
+                field,
+                message.format(need.name),
+                "warning",
+            )
+        )
     return problems

@@ -10,7 +10,7 @@ from headrace.compiler.graph import compile_fork
 from headrace.compiler.policies import compile_policies
 from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
 from headrace.document.model import TaskConfig
-from headrace.errors import InvalidError, Problem, shorten, suggest
+from headrace.errors import InvalidError, shorten, suggest
 from headrace.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKind
 from headrace.plan import Body, Need, Node, Pause, Style, Variable
 from headrace.references import expand, is_config, is_read_only, names_in, parse_reference
@@ -84,14 +84,8 @@ class TaskCompiler:
     def _kind(self, task: TaskConfig, place: str) -> type[TaskKind]:
         if task.task in self._kinds:
             return self._kinds[task.task]
-        # Google's service tasks are named like "Firestore - Document Get".
-        if task.task == "GenericConnectorTask" or " - " in task.task:
-            message = f"Headrace has no task kind {quote(task.task)}; call the service with GenericRestV2Task"
-            self._findings.add(Problem(place, "task", message, "not supported"))
-        else:
-            self._findings.error(
-                place, "task", f"{quote(task.task)} is no task kind; {suggest(task.task, self._kinds)}"
-            )
+        remedy = f"{suggest(task.task, self._kinds)} (a kind of your own needs --tasks)"
+        self._findings.error(place, "task", f"{quote(task.task)} is no task kind; {remedy}")
         return _Unknown
 
     def _outputs(self, task: TaskConfig, place: str, types: dict[str, DataType]) -> dict[str, str]:
@@ -110,6 +104,7 @@ class TaskCompiler:
     def _parameters(self, task: TaskConfig, place: str, kind: type[TaskKind]) -> dict[str, Any]:
         """The parameters that are set and that the kind reads, under the keys that Google uses."""
         keys = {spelling: kind.key(field) for field in kind.model_fields for spelling in (field, kind.key(field))}
+        keys |= {spelling: kind.key(field) for spelling, field in kind.spellings.items()}
         keeps_all = kind.model_config.get("extra") == "allow"
         parameters = {}
         for key, value in task.parameters.items():
@@ -117,7 +112,9 @@ class TaskCompiler:
                 with self._findings.at(place, f"parameters.{key}"):
                     check_value(value, "the value")
                     parameters[keys.get(key, key)] = value
-        absent = [key for key in map(kind.key, kind.model_fields) if key not in task.parameters]
+        absent = [
+            key for key in map(kind.key, kind.model_fields) if key not in parameters and key not in task.parameters
+        ]
         unknown = [key for key in task.parameters if key not in keys and key not in kind.outputs]
         self._findings.warn_of_misspelling(place, "parameters.", unknown, absent)
         for key in map(kind.key, kind.required):

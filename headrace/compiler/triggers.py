@@ -1,14 +1,17 @@
 """Compiles triggers."""
 
+import re
 from urllib.parse import quote_plus, unquote_plus
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
+from headrace.connections import short_name
 from headrace.cron import parse_cron
 from headrace.document.enums import ExternalTaskType, InOutType, TriggerType
 from headrace.document.model import Document, TriggerConfig
-from headrace.plan import Edge, Fork, Node, Trigger, Variable
+from headrace.plan import EVENT_TRIGGERS, PUBSUB_TRIGGERS, Edge, Fork, Node, Trigger, Variable
 from headrace.references import expand_text
+from headrace.values import DataType
 
 _PREFIXES = {
     TriggerType.API: "api_trigger",
@@ -48,7 +51,7 @@ def compile_triggers(
         if kind in _SCHEDULES:
             with findings.at(place, "cloudSchedulerConfig.cronTab" if kind is _SCHEDULES[1] else "Scheduled Time spec"):
                 parse_cron(cron := expand_text(cron, defaults))
-        elif kind not in (TriggerType.API, TriggerType.PRIVATE_TRIGGER):
+        elif kind not in (TriggerType.API, TriggerType.PRIVATE_TRIGGER, *EVENT_TRIGGERS):
             findings.warn(place, "triggerType", f"nothing feeds a {kind} trigger, so it stays idle")
         start = compile_fork(place, "startTasks", config.start_tasks, config.next_tasks_execution_policy, findings)
         start.edges = start.edges or _default_start(document, tasks, catchers)
@@ -62,7 +65,25 @@ def compile_triggers(
             outputs=_variables(config.output_variables.names, InOutType.OUT, document, variables),
             cron=cron,
         )
+        if kind in EVENT_TRIGGERS:
+            properties = {key: expand_text(value, defaults) for key, value in config.properties.items()}
+            _describe_event(triggers[identifier], properties, variables)
     return triggers
+
+
+def _describe_event(trigger: Trigger, properties: dict[str, str], variables: dict[str, Variable]) -> None:
+    subscription = properties.get("Subscription name") or trigger.id.rpartition("/")[2]
+    if trigger.type in PUBSUB_TRIGGERS:
+        # Google joins project and topic with an underscore, which a project's id cannot hold.
+        trigger.variable, trigger.topic = "CloudPubSubMessage", subscription.split("_", 1)[-1]
+        trigger.connections = [trigger.topic, "pubsub"]
+    else:
+        numbered = f"ConnectorEventPayload_{trigger.number}"
+        trigger.variable, trigger.topic = numbered if numbered in variables else "ConnectorEventPayload", subscription
+        in_id = re.search(r"/connections/([^/]+)", trigger.id)
+        trigger.connections = [short_name(properties.get("Connection name") or (in_id[1] if in_id else subscription))]
+    variables.setdefault(trigger.variable, Variable(type=DataType.JSON))
+    trigger.inputs = list(dict.fromkeys([trigger.variable, *trigger.inputs]))
 
 
 def _cron(config: TriggerConfig) -> str:

@@ -201,3 +201,11 @@ recipe_items = Table(
     Column("recipe", String, primary_key=True),
     Column("digest", String, primary_key=True),
 )
+
+test_cases = Table(
+    "test_cases",
+    metadata,
+    Column("version", String, ForeignKey("versions.id"), primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("body", Text, nullable=False),
+)

@@ -13,7 +13,7 @@ from headrace.keyring import Keyring
 from headrace.store.database import Database
 from headrace.store.tables import vault
 
-Kind = Literal["auth profile", "certificate", "recipe"]
+Kind = Literal["auth profile", "certificate", "recipe", "connection"]
 Body = dict[str, Any]
 Also = Callable[[Connection], None] | None  # More work for the same transaction.
 T = TypeVar("T")

@@ -1,0 +1,78 @@
+"""Feeds Pub/Sub and connector-event triggers from the brokers that their connections are bound to."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+
+from activities.connectors.messages import Broker, Message
+from activities.connectors.pool import Connectors
+from headrace.document.enums import TriggerType
+from headrace.errors import HeadraceError
+from headrace.intake import Intake, pubsub_message
+from headrace.plan import Trigger
+from headrace.store.vault import Vault
+from headrace.values import DataType, adopt
+
+logger = logging.getLogger("headrace.triggers")
+
+_LOOK_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class _Feed:
+    integration: str
+    trigger_id: str
+    broker: Broker
+    trigger: Trigger = field(compare=False)
+
+
+class Feeds:
+    def __init__(self, intake: Intake, vault: Vault, connectors: Connectors) -> None:
+        self._intake = intake
+        self._vault = vault
+        self._connectors = connectors
+
+    async def run(self) -> None:
+        """Follow what is published and bound. Every worker does, and they share each trigger's messages."""
+        running: dict[_Feed, asyncio.Task[None]] = {}
+        complaint = ""
+        async with asyncio.TaskGroup() as group:
+            while True:
+                try:
+                    wanted = await self._wanted()
+                    for feed in running.keys() - wanted:
+                        running.pop(feed).cancel()
+                    running |= {feed: group.create_task(self._consume(feed)) for feed in wanted - running.keys()}
+                except HeadraceError as error:
+                    logger.log(logging.DEBUG if error.message == complaint else logging.WARNING, "Triggers: %s", error)
+                    complaint = error.message
+                await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _wanted(self) -> set[_Feed]:
+        brokers = {item.name for item in await self._vault.all("connection") if item.body["family"] == "messages"}
+        feeds = set()
+        for published in await self._intake.versions.all_published() if brokers else ():
+            for trigger in published.plan.triggers.values():
+                if name := next((name for name in trigger.connections if name in brokers), None):
+                    try:
+                        broker = await self._connectors.get(name)
+                    except HeadraceError:  # `headrace connections test` says why. It must not stop the other feeds.
+                        continue
+                    assert isinstance(broker, Broker)
+                    feeds.add(_Feed(published.plan.integration, trigger.id, broker, trigger))
+        return feeds
+
+    async def _consume(self, feed: _Feed) -> None:
+        async def handle(message: Message) -> None:
+            if feed.trigger.type is TriggerType.INTEGRATION_CONNECTOR_TRIGGER:
+                payload = adopt(message.data, DataType.JSON)
+            else:
+                time = message.publish_time.isoformat()
+                payload = pubsub_message(message.data, message.attributes, message.id, time, message.ordering_key)
+            await self._intake.take(feed.integration, feed.trigger, payload, message.id)
+
+        logger.info("%s listens to the topic %s", feed.integration, feed.trigger.topic)
+        try:
+            await feed.broker.consume(feed.trigger.topic, f"{feed.integration}-{feed.trigger.number}", handle)
+        except HeadraceError as error:
+            logger.error("%s cannot listen to the topic %s: %s", feed.integration, feed.trigger.topic, error)

@@ -1,0 +1,145 @@
+"""Runs a test case on the real engine, with no Temporal: mocked tasks are not run, and no wait takes time."""
+
+import asyncio
+import uuid
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from activities.attempts import Tasks
+from activities.services import Services
+from activities.task import Context
+from headrace.cases import Case, Mock, Observation, Trial, Verdict, judge
+from headrace.document.enums import TriggerType
+from headrace.engine.loop import Loop, Venue
+from headrace.engine.outcome import Assignment, Calls, Outcome
+from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
+from headrace.engine.retry import add_attempt, retry_delay
+from headrace.engine.run import Run, Step
+from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
+from headrace.kinds import Kinds
+from headrace.plan import SHORTEST_PAUSE, Mode, Published, Style
+from headrace.references import EXECUTION_MODE
+from headrace.values import Variables
+
+# With no waiting, a policy that retries for ever would spin.
+_MOST_ATTEMPTS = 1_000
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+async def try_case(services: Services, kinds: Kinds, published: Published, case: Case, inputs: Variables) -> Trial:
+    plan = published.plan
+    trigger = plan.find_trigger(case.trigger, TriggerType) if case.trigger else plan.find_trigger(None)
+    for task in case.test_task_configs:
+        if task.task_number not in plan.tasks:
+            raise InvalidError(
+                f"{plan.integration} has no task {task.task_number}; {suggest(task.task_number, plan.tasks)}"
+            )
+    mode = Mode.SYNC if trigger.type in (TriggerType.API, TriggerType.PRIVATE_TRIGGER) else Mode.ASYNC
+    start = services.executions.prepare(published, trigger, plan.accept(trigger, case.inputs | inputs, True), mode)
+    simulation = _Simulation(
+        services, kinds, plan.hash, {task.task_number: task.mock_config for task in case.test_task_configs}
+    )
+    simulation.prepared[plan.hash] = Tasks(plan, kinds)
+    run = await simulation.run(start)
+    verdicts = [
+        Verdict(
+            task.task_number,
+            plan.tasks[task.task_number].label,
+            assertion,
+            judge(assertion, simulation.seen.get(task.task_number), plan),
+        )
+        for task in case.test_task_configs
+        for assertion in task.assertions
+    ]
+    return Trial(run.record(), run.variables, verdicts)
+
+
+@dataclass
+class _Simulation:
+    services: Services
+    kinds: Kinds
+    plan_under_test: str
+    mocks: dict[str, Mock]
+    prepared: dict[str, Tasks] = field(default_factory=dict)
+    seen: dict[str, Observation] = field(default_factory=dict)
+    mocked_attempts: Counter[str] = field(default_factory=Counter)
+
+    async def run(self, start: Start) -> Run:
+        earlier: Record | None = None
+        while True:
+            run = Run(start, _now, earlier)
+            while not run.ended:
+                for step in run.start_ready():
+                    await self._perform(run, step)
+            if (earlier := run.record()).state is not State.RETRY_ON_HOLD:
+                return run
+
+    async def _perform(self, run: Run, step: Step) -> None:
+        while True:
+            assignment = run.assign(step)
+            assignment.tasks = assignment.tasks[:1]  # Each task has its own mock and assertions.
+            outcome = await self._attempt(assignment) if not step.branch.halted else Outcome(error=CANCELLED)
+            if outcome.error is None or outcome.error.permanent or outcome.error.returned or step.branch.halted:
+                break
+            seen = {**run.variables_of(step.branch), **outcome.writes, **outcome.error.as_variables(run.variables)}
+            if outcome.tries.count >= _MOST_ATTEMPTS or not retry_delay(step.node, seen, outcome.tries, 0):
+                break
+            step.entry.tries = outcome.tries
+        pause = outcome.pause or (step.node.pause_after if outcome.error is None else None)
+        if pause:  # Nobody decides, so it expires, unless a mock has decided.
+            results = {
+                "suspensionId": str(uuid.uuid4()),
+                "suspensionResult": "Expired",
+                "isApproved": pause.lift_when_expired,
+            }
+            outcome.writes = {pause.outputs[key]: value for key, value in results.items()} | outcome.writes
+        if pause or (outcome.sleep or 0) >= SHORTEST_PAUSE.total_seconds():
+            run.variables[EXECUTION_MODE] = Mode.ASYNC.value
+        ran = not step.branch.halted
+        run.finish(step, outcome)
+        if ran and assignment.plan == self.plan_under_test:
+            entry = step.entry
+            self.seen[step.node.id] = Observation(
+                entry.state, entry.tries.count, entry.error, dict(run.variables_of(step.branch))
+            )
+
+    async def _attempt(self, assignment: Assignment) -> Outcome:
+        node = assignment.tasks[0]
+        if assignment.plan not in self.prepared:
+            self.prepared[assignment.plan] = Tasks(await self.services.versions.plan(assignment.plan), self.kinds)
+        tasks = self.prepared[assignment.plan]
+        mock = self.mocks.get(node.id, Mock()) if assignment.plan == self.plan_under_test else Mock()
+        if mock.mock_strategy not in ("MOCK_STRATEGY_UNSPECIFIED", "NO_MOCK_STRATEGY"):
+            return self._mocked(Context(assignment, tasks.plan, node), mock)
+        if node.style in (Style.DATA, Style.CONTROL):
+            return (await asyncio.to_thread(tasks.compute, assignment))[0]
+        (outcome,) = await tasks.run(assignment, self.services)
+        return await self._call(outcome.calls, assignment.key, outcome.tries) if outcome.calls else outcome
+
+    def _mocked(self, context: Context, mock: Mock) -> Outcome:
+        outcome = context.outcome
+        self.mocked_attempts[context.node.id] += 1
+        try:
+            if (
+                mock.mock_strategy == "FAILURE_MOCK_STRATEGY"
+                and not 0 < mock.failed_executions < self.mocked_attempts[context.node.id]
+            ):
+                raise TaskError("it is mocked to fail", mock.error_code)
+            for item in mock.parameters if mock.mock_strategy != "SKIP_MOCK_STRATEGY" else ():
+                context.adopt(context.body.outputs.get(item.key, item.key.strip("$")), item.value)
+        except HeadraceError as error:
+            outcome.error = Failure.of(context.node, error)
+        outcome.tries = add_attempt(context.assignment.tries, Attempt(start=_now(), end=_now(), error=outcome.error))
+        return outcome
+
+    async def _call(self, calls: Calls, key: str, tries: Tries) -> Outcome:
+        loop = Loop(calls=calls, key=f"{key}/{tries.count}")
+        while starts := loop.next_passes(Venue.INLINE):
+            for start in starts:
+                # A task of its own, so that deep recursion does not grow Python's stack.
+                loop.absorb(start, (await asyncio.create_task(self.run(start))).record())
+        return loop.outcome().model_copy(update={"tries": tries})

@@ -1,0 +1,104 @@
+"""Connectors: an operation on the system that a connection is bound to."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from activities.connectors.base import Call, Operation
+from activities.parameters import Text, Texts, field_value, upper
+from activities.services import Services
+from activities.task import Context, EffectTask
+from headrace.connections import short_name
+from headrace.durations import Seconds
+from headrace.errors import InvalidError
+from headrace.plan import Need
+from headrace.values import DataType, adopt
+
+_USUAL_TIMEOUT = 180
+_USUAL_PAGE = 25
+
+
+def _object(value: Any) -> dict[str, Any]:
+    parsed = adopt(value, DataType.JSON)
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def _query_parameter(given: Any) -> Any:
+    return {**given, "value": field_value(given["value"])} if isinstance(given, dict) and "value" in given else given
+
+
+class Connectors(EffectTask):
+    names = ("GenericConnectorTask",)
+    title = "Connectors"
+    outputs = {"connectorOutputPayload": DataType.JSON, "listEntitiesNextPageToken": DataType.STRING}
+
+    connection_name: str = ""
+    connection_version: str = ""
+    operation: Annotated[Operation | None, BeforeValidator(upper)] = None
+    entity_type: Text = ""
+    entity_id: Text = ""
+    action_name: str = ""
+    connector_input_payload: Any = None
+    filter_clause: str = ""
+    list_entities_page_size: Annotated[int, Field(ge=0)] = 0
+    list_entities_page_token: Text = ""
+    list_entities_sort_by_columns: Texts = []
+    query: str = ""
+    query_parameters: list[Any] = []
+    timeout: Seconds = 0
+    config: Any = None
+    """Where older exports name the connection and the operation."""
+    execute_query_request_config: Any = None
+    """Where exports hold the query."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten(cls, given: Any) -> Any:
+        config, request = _object(given.get("config")), _object(given.get("executeQueryRequestConfig"))
+        connection, listed = _object(config.get("connection")), request.get("queryParameters")
+        nested = {
+            "connectionName": connection.get("connectionName"),
+            "connectionVersion": connection.get("connectorVersion"),
+            "operation": config.get("operation"),
+            "query": field_value(request.get("query")),
+            "queryParameters": list(map(_query_parameter, listed)) if isinstance(listed, list) else None,
+            "timeout": field_value(request.get("deadlineInSeconds")),
+            "listEntitiesPageSize": field_value(request.get("pageSize")),
+        }
+        return given | {key: value for key, value in nested.items() if value and not given.get(key)}
+
+    @property
+    def system(self) -> str:
+        return match[1].lower() if (match := re.search(r"/connectors/([^/]+)", self.connection_version)) else ""
+
+    def needs(self) -> Iterable[Need]:
+        return [Need(what="connection", name=short_name(self.connection_name), system=self.system)] * bool(
+            self.connection_name
+        )
+
+    async def run(self, context: Context, services: Services) -> None:
+        if not (self.connection_name and self.operation):
+            raise InvalidError("it needs both connectionName and operation")
+        call = Call(
+            operation=self.operation,
+            system=self.system,
+            entity_type=self.entity_type,
+            entity_id=self.entity_id,
+            action=self.action_name,
+            payload=adopt(self.connector_input_payload, DataType.JSON),
+            filter_clause=self.filter_clause,
+            page_size=self.list_entities_page_size or _USUAL_PAGE,
+            page_token=self.list_entities_page_token,
+            sort_by=self.list_entities_sort_by_columns,
+            query=self.query,
+            query_parameters=self.query_parameters,
+            timeout=self.timeout or _USUAL_TIMEOUT,
+            idempotency_key=context.idempotency_key,
+        )
+        name = short_name(self.connection_name)
+        result = await (services.custom_connectors.get(name) or await services.connectors.get(name)).call(call)
+        context.output("connectorOutputPayload", result.payload)
+        if self.operation == "LIST_ENTITIES":
+            context.output("listEntitiesNextPageToken", result.next_page_token)

@@ -1,0 +1,35 @@
+"""Google-service tasks: one kind for each row of `activities.google_services`."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field, create_model
+from pydantic.alias_generators import to_snake
+
+from activities.google_services import SERVICES, ServiceMethod, build_request
+from activities.parameters import AuthenticatedTask
+from activities.services import Services
+from activities.task import Context
+from headrace.values import DataType
+
+
+class _GoogleService(AuthenticatedTask):
+    method: ClassVar[ServiceMethod]
+    outputs = {"response": DataType.JSON}
+
+    async def run(self, context: Context, services: Services) -> None:
+        given = self.model_dump(by_alias=True, exclude_none=True)
+        request = build_request(self.method, given, services.settings.service_urls.get(self.method.service))
+        request.headers.append(("Idempotency-Key", context.idempotency_key))
+        reply = await services.credentials.send(self.profile, request)
+        reply.raise_for_status()
+        context.output("response", reply.text)
+
+
+def _kind(name: str, method: ServiceMethod) -> type[_GoogleService]:
+    fields: dict[str, Any] = {to_snake(key): (Any, Field(None, alias=key)) for key in method.parameters}
+    kind = create_model("".join(filter(str.isalnum, name)), __base__=_GoogleService, **fields)
+    kind.names, kind.title, kind.method, kind.required = (name,), name, method, list(map(to_snake, method.required))
+    return kind
+
+
+GOOGLE_SERVICES = [_kind(name, method) for name, method in SERVICES.items()]

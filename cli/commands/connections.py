@@ -1,0 +1,52 @@
+"""The commands for connections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote
+
+import typer
+
+from cli.arguments import AsJson, Url, print_json, print_table
+from cli.commands.session import ask, fetch_all, talk
+
+if TYPE_CHECKING:
+    from cli.remote import Remote
+
+connections = typer.Typer(name="connections", help="The systems that connections are bound to. `apply` binds them.")
+
+
+@connections.command("list")
+def list_connections(url: Url = None, as_json: AsJson = False) -> None:
+    """The connections, without their addresses, which hold secrets."""
+    found = fetch_all(url, "/connections", "connections")
+    rows = [(item["name"], item["family"], item["scheme"]) for item in found]
+    return print_json(found) if as_json else print_table(("Name", "Family", "Scheme"), rows, "No connection is bound.")
+
+
+@connections.command("test")
+def try_connections(
+    names: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have the server reach each system, without changing it."""
+
+    async def conversation(server: Remote) -> list[Any]:
+        chosen = names or [item["name"] async for item in server.pages("/connections", "connections")]
+        return [await server.call("POST", f"/connections/{quote(name, safe='')}:test") for name in chosen]
+
+    results = talk(url, conversation)
+    rows = [(item["name"], "ok" if item["ok"] else "FAILED", item["message"]) for item in results]
+    if as_json:
+        print_json(results)
+    else:
+        print_table(("Name", "Result", "Details"), rows, "No connection is bound.")
+    raise typer.Exit(0 if all(item["ok"] for item in results) else 1)
+
+
+@connections.command()
+def delete(name: str, url: Url = None) -> None:
+    """Tasks that use it then fail."""
+    ask(url, "DELETE", f"/connections/{quote(name, safe='')}")
+    typer.echo(f"Deleted the connection {name}")

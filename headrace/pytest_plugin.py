@@ -1,0 +1,74 @@
+"""The pytest fixture `headrace_flow`.
+
+A flow runs in a process of its own, since a Temporal project's `activities` and `workflows` have the names of ours.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import pytest
+
+
+@dataclass(frozen=True)
+class FlowResult:
+    state: str
+    outputs: dict[str, Any]
+    error: str | None
+    variables: dict[str, Any]
+    tasks: dict[str, str]
+    attempts: dict[str, int]
+
+
+class Flow:
+    """The first path is the integration under test. It may call the others."""
+
+    def __init__(
+        self,
+        *paths: str | PathLike[str],
+        trigger: str = "",
+        config: dict[str, str] | None = None,
+        tasks: Sequence[str] = (),
+    ) -> None:
+        options = [f"--config={name}={value}" for name, value in (config or {}).items()]
+        self._arguments = [*options, *(f"--tasks={module}" for module in tasks), "--", *map(str, paths)]
+        self._trigger = trigger
+        self._mocks: dict[str, dict[str, Any]] = {}
+
+    def mock(self, task: str | int, /, **outputs: Any) -> Self:
+        """Do not run the task, and give it these outputs. Any variable's name will do too."""
+        self._mocks[str(task)] = {"mockStrategy": "SPECIFIC_MOCK_STRATEGY", "parameters": _typed(outputs, "value")}
+        return self
+
+    def fail(self, task: str | int, /, times: int = 0, code: int = 500) -> Self:
+        """Have the task fail, always or so many times. It then succeeds, with the outputs of an earlier `mock`."""
+        failure = {"mockStrategy": "FAILURE_MOCK_STRATEGY", "failedExecutions": times, "errorCode": code}
+        self._mocks[str(task)] = self._mocks.get(str(task), {}) | failure
+        return self
+
+    def run(self, /, **inputs: Any) -> FlowResult:
+        case = {
+            "triggerId": self._trigger,
+            "testInputParameters": _typed(inputs, "defaultValue"),
+            "testTaskConfigs": [{"taskNumber": task, "mockConfig": mock} for task, mock in self._mocks.items()],
+        }
+        # -P keeps the current folder, with its own modules, off the path.
+        command = [sys.executable, "-P", "-m", "cli", "simulate", *self._arguments]
+        done = subprocess.run(command, input=json.dumps(case), capture_output=True, text=True)
+        if done.returncode:
+            pytest.fail(done.stderr, pytrace=False)
+        return FlowResult(**json.loads(done.stdout))
+
+
+def _typed(values: dict[str, Any], field: str) -> list[dict[str, Any]]:
+    return [{"key": key, field: {"jsonValue": json.dumps(value)}} for key, value in values.items()]
+
+
+@pytest.fixture
+def headrace_flow() -> Callable[..., Flow]:
+    """`headrace_flow("order.yaml").mock("charge", responseStatus="200 OK").run(order={...})`"""
+    return Flow
