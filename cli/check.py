@@ -42,9 +42,8 @@ def _print_starter_file(batch: Batch) -> None:
     if systems := {need.name: need.system for need in needs if need.what == "connection"}:
         typer.echo("\n# Save this as connections.yaml beside the flows, and put in your own systems.\nconnections:")
         for name, system in systems.items():
-            typer.echo(
-                f"  - name: {json_text(name)}{f'  # At Google: {plain_text(system)}' * bool(system)}\n    url: {starter_url(system)}"
-            )
+            comment = f"  # At Google: {plain_text(system)}" if system else ""
+            typer.echo(f"  - name: {json_text(name)}{comment}\n    url: {starter_url(system)}")
 
 
 def _needs(plan: Plan, batch: Batch) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -16,7 +16,7 @@ from activities.custom import CustomConnector, kind_of
 from activities.tasks import KINDS
 from headrace.custom import MARK
 from headrace.errors import HeadraceError
-from headrace.kinds import Kinds
+from headrace.kinds import TaskKind
 
 TASKS_VARIABLE = "HEADRACE_TASKS"
 
@@ -26,13 +26,13 @@ _OURS = ("activities", "api", "cli", "workflows")
 
 @dataclass(frozen=True)
 class Extensions:
-    kinds: Kinds
+    kinds: dict[str, type[TaskKind]]
     connectors: dict[str, Connector]
 
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """Inside, those names mean the user's modules. They keep what they imported, and afterwards the names are ours again."""
+    """Inside, those names mean the user's modules, which keep what they import. Afterwards they are ours again."""
 
     def take_out() -> dict[str, Any]:
         return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in _OURS}
@@ -48,28 +48,39 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.modules.update(ours)
 
 
-def _load_named(name: str) -> Any:
-    """A module's name, or the path of its file."""
-    folder, module = (Path(name).absolute().parent, Path(name).stem) if name.endswith(".py") else (Path.cwd(), name)
+def _add(source: Any, found: Extensions) -> None:
+    """`source` is a module, or one function."""
+    functions = [item for item in (source, *vars(source).values()) if MARK in getattr(item, "__dict__", ())]
+    if not functions:
+        raise HeadraceError("it has no function marked with @headrace.task")
+    for function in functions:
+        registration = getattr(function, MARK)
+        if registration.connection:
+            found.connectors[registration.connection] = CustomConnector(function)
+        else:
+            found.kinds[registration.name] = kind_of(registration.name, function)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     try:
-        with _importing_from(folder):
-            return import_module(module)
+        with redirect_stdout(sys.stderr):  # Standard output is for the command's result.
+            yield
     except Exception as error:
-        raise HeadraceError(f"cannot load the tasks in {name}: {type(error).__name__}: {error}") from None
+        reason = error.message if isinstance(error, HeadraceError) else f"{type(error).__name__}: {error}"
+        raise HeadraceError(f"cannot load the tasks in {name}: {reason}") from None
 
 
 @cache
 def extensions() -> Extensions:
-    installed = [point.load() for point in entry_points(group="headrace.tasks")]
-    kinds, connectors = dict(KINDS), dict[str, Connector]()
-    for source in (*installed, *map(_load_named, filter(None, os.environ.get(TASKS_VARIABLE, "").split(",")))):
-        functions = [item for item in (source, *vars(source).values()) if MARK in getattr(item, "__dict__", ())]
-        if not functions:
-            raise HeadraceError(f"{source.__name__} has no function marked with @headrace.task")
-        for function in functions:
-            registration = getattr(function, MARK)
-            if registration.connection:
-                connectors[registration.connection] = CustomConnector(function)
-            else:
-                kinds[registration.name] = kind_of(registration.name, function)
-    return Extensions(kinds, connectors)
+    found = Extensions(dict(KINDS), {})
+    for point in entry_points(group="headrace.tasks"):
+        with _loading(point.value):
+            _add(point.load(), found)
+    for name in filter(None, os.environ.get(TASKS_VARIABLE, "").split(",")):
+        path = Path(name).absolute()
+        folder, module = (path.parent, path.stem) if name.endswith(".py") else (Path.cwd(), name)
+        # Kinds are built inside, since a class's annotations are looked up through its module's name.
+        with _loading(name), _importing_from(folder):
+            _add(import_module(module), found)
+    return found

@@ -4,7 +4,7 @@ import asyncio
 import sys
 import tempfile
 import uuid
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
@@ -40,7 +40,8 @@ async def run_once(
             )
             from cli.one_execution import execute
 
-            record = await execute(settings, batch, trigger, given, mode)
+            with redirect_stdout(sys.stderr):  # Custom tasks may print.
+                record = await execute(settings, batch, trigger, given, mode)
             print_json(record.outputs)
             _explain_policy(plan, record)
             return record.state is State.SUCCEEDED

@@ -63,9 +63,8 @@ async def run_tests(settings: Settings, selection: Selection, keyword: str, juni
             except HeadraceError as error:
                 failures = [error.message]
             results.append(Result(file.path, name, time.perf_counter() - started, list(map(plain_text, failures))))
-            typer.echo(
-                f"{file.path}::{name} {typer.style('FAILED', fg='red') if failures else typer.style('PASSED', fg='green')}"
-            )
+            verdict = typer.style("FAILED", fg="red") if failures else typer.style("PASSED", fg="green")
+            typer.echo(f"{file.path}::{name} {verdict}")
     failed = _summarise(results, time.perf_counter() - began)
     if junit:
         _write_junit(junit, results)
@@ -115,6 +114,6 @@ async def simulate(settings: Settings, selection: Selection, data: dict[str, Any
         "outputs": record.outputs,
         "error": record.error.message if record.error else None,
         "variables": trial.variables,
-        "tasks": {entry.task: entry.state for entry in ran},
+        "tasks": {entry.task: entry.state.name for entry in ran},
         "attempts": {entry.task: entry.tries.count for entry in ran},
     }

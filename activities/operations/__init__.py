@@ -10,7 +10,6 @@ from activities.heartbeats import with_heartbeats
 from activities.operations import alerts, delivery, groups, recipes
 from activities.services import Services
 from headrace.plan import Mode
-from headrace.settings import Settings
 from headrace.temporal import protocol
 
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from activities.google_services import SERVICES
 from activities.tasks import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
@@ -14,11 +15,17 @@ DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in SERVICES])
 def test_each_kind_has_a_page_that_names_its_parameters_and_outputs(name):
     (page,) = re.findall(rf"`{name}`.*\((.+)\)", (DOCS / "tasks" / "README.md").read_text())
     text, kind = (DOCS / "tasks" / page).read_text(), KINDS[name]
     assert [key for key in (*map(kind.key, kind.model_fields), *kind.outputs) if key not in text] == []
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_each_google_service_has_a_row_that_names_its_parameters(name):
+    (row,) = re.findall(rf"^\| {name} \|.*", (DOCS / "tasks" / "google-services.md").read_text(), re.M)
+    assert [key for key in SERVICES[name].parameters if f"`{key}`" not in row] == []
 
 
 def test_the_settings_page_has_every_setting_and_no_other():
