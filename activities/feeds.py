@@ -21,7 +21,7 @@ _LOOK_SECONDS = 1
 @dataclass(frozen=True)
 class _Feed:
     integration: str
-    trigger_id: str
+    identity: tuple[str, ...]  # What a new version must not change, if the feed is to go on.
     broker: Broker
     trigger: Trigger = field(compare=False)
 
@@ -59,7 +59,8 @@ class Feeds:
                     except HeadraceError:  # `headrace connections test` says why. It must not stop the other feeds.
                         continue
                     assert isinstance(broker, Broker)
-                    feeds.add(_Feed(published.plan.integration, trigger.id, broker, trigger))
+                    identity = (trigger.id, trigger.number, trigger.topic, trigger.variable)
+                    feeds.add(_Feed(published.plan.integration, identity, broker, trigger))
         return feeds
 
     async def _consume(self, feed: _Feed) -> None:

@@ -111,7 +111,8 @@ async def push(backend: UsesBackend, request: Request, name: str, trigger: str |
         raise HeadraceError("the token is wrong", 401)
     try:
         message = Push.model_validate(await request.json()).message
-        data = base64.b64decode(message.data + "==", b"-_").decode(errors="replace")
+        encoded = "".join(message.data.split()).rstrip("=")
+        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True).decode(errors="replace")
     except ValidationError as failure:
         raise InvalidError(describe_faults(failure.errors())) from None
     except ValueError:

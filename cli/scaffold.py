@@ -49,6 +49,13 @@ def environment_folder(folder: Path, environment: str | None) -> Path:
     return folder / (environment or "".join(found))
 
 
+def _case(path: Path, configs: Path) -> tuple[Path, Json, Json]:
+    """Its inputs are in the file that has its display name, or else its own file's name."""
+    data, files = _read(path), {file.stem: file for file in configs.glob("*.json")}
+    config = files.get(str(data.get("displayName")), configs / path.name)
+    return path, data, dict(_read(config).get("inputParameters") or {})
+
+
 def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
     main, chosen = min((folder / "src").glob("*.json")), environment_folder(folder, environment)
     data = copy.deepcopy(_read(main))
@@ -64,10 +71,7 @@ def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
         source=read_text(json.dumps(data, indent=2)),
         config=_read(chosen / "config-variables" / f"{main.stem}-config.json"),
         declarations=[item for path in profiles for item in declarations_in(path, _read(path))],
-        cases=[
-            (path, _read(path), dict(_read(chosen / "test-configs" / path.name).get("inputParameters") or {}))
-            for path in sorted((chosen / "tests").glob("*.json"))
-        ],
+        cases=[_case(path, chosen / "test-configs") for path in sorted((chosen / "tests").glob("*.json"))],
         warnings=[Problem("overrides.json", key, "this entry matches nothing", "warning") for key in unmatched],
     )
 

@@ -8,7 +8,6 @@ from headrace.operations.outbox import Cargo, NewEvent, Outbox
 from headrace.plan import Mode, Trigger
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions, derive_id
-from headrace.values import check_value
 
 
 def pubsub_message(
@@ -32,7 +31,6 @@ class Intake:
 
     async def take(self, integration: str, trigger: Trigger, payload: Any, message_id: str) -> str:
         """Returns the execution's id, which a redelivery shares. What cannot start now goes to the outbox."""
-        check_value(payload, "the message")
         execution_id, inputs = derive_id(integration, trigger.id, message_id), {trigger.variable: payload}
         try:
             published = await self.versions.published(integration)

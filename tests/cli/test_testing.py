@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.documents import document, plus, post, retry, task, var, when
-from tests.support.server import ROOT, environment, headrace
+from tests.support.server import ROOT, Server, environment, headrace
 
 # Nothing listens there, so the task succeeds only when it is mocked.
 CHARGE = {"url": "http://127.0.0.1:1/charge", "responseBody": "$receipt$"}
@@ -88,6 +88,16 @@ def test_a_keyword_chooses_cases(tmp_path, keyword, status, summary):
     assert (done.returncode, summary in done.stdout) == (status, True), done.stdout + done.stderr
 
 
+def test_a_scaffolds_case_takes_the_inputs_that_are_named_after_it(tmp_path):
+    for folder in ("src", "dev/tests", "dev/test-configs"):
+        (tmp_path / folder).mkdir(parents=True)
+    save(tmp_path / "src", order=ORDER)
+    save(tmp_path / "dev/tests", first=case(on("add", None, that("EQUALS", "n", 6))) | {"displayName": "adds"})
+    save(tmp_path / "dev/test-configs", adds={"inputParameters": {"n": {"intValue": "5"}}})
+    done = headrace("test", tmp_path)
+    assert (done.returncode, "adds PASSED" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
 def test_tasks_that_are_not_mocked_run_and_may_call_other_files(tmp_path, service):
     shared = {"requestParamsMap": {"n": "n"}, "responseParamsMap": {"n": "n"}}
     call = task("SubWorkflowExecutorV2Task", "call", "mail", {"workflowName": "child", "triggerId": "api_trigger/main"})
@@ -161,6 +171,16 @@ def test_functions_add_a_kind_replace_one_and_serve_a_connection(project):
     done = headrace("run", "priced.json", "-i", "n=2", "--tasks", "activities", cwd=project)
     assert (done.returncode, "not bound" in done.stderr) == (0, False), done.stderr
     assert json.loads(done.stdout) == OUTPUTS
+
+
+def test_a_server_runs_custom_tasks(project):
+    with Server(project, "--tasks", "activities") as server:
+        flow = server.publish(PRICED)
+        assert (flow.warnings, flow.call(n=2)) == ([], OUTPUTS)
+        assert "netPrice" in server.publish(
+            document(task("quote", "a", parameters={"netPrice": "$s$"}), variables=[var("s", "STRING", "IN")])
+        ).failure(s="many")
+    assert "Traceback" not in server.log, server.log
 
 
 @pytest.mark.parametrize(

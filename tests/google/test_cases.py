@@ -47,5 +47,5 @@ def test_a_drafts_cases_are_kept_and_run(server, v1):
 def test_a_case_on_a_server_does_not_reach_its_loopback(server, service):
     version = server.publish(document(post(service, "call"))).version
     server.ok("POST", f"{version}/testCases?testCaseId=a", {"triggerId": "api_trigger/main"})
-    result = server.ok("POST", f"{version}/testCases/a:executeTest")
+    result = server.ok("POST", f"{version}/testCases/a/:executeTest")  # As integrationcli spells it.
     assert (result["testExecutionState"], service.calls) == ("FAILED", [])

@@ -27,6 +27,7 @@ def real_values(server):
     profile = unique("profile")
     server.ok("POST", f"{V1}/authConfigs", {"displayName": profile, "decryptedCredential": CREDENTIAL})
     versions = [path.rpartition("/")[2] for path in (flow.version, server.upload(flow.name, FLOW))]
+    case = server.ok("POST", f"{flow.version}/testCases", {"testTaskConfigs": [{"taskNumber": "wait"}]})
     return {
         "project": ["p"],
         "location": ["l"],
@@ -35,6 +36,7 @@ def real_values(server):
         "execution_id": [run.id],
         "suspension_id": [run.suspensions[0]["name"].rpartition("/")[2]],
         "number": ["wait"],
+        "case_id": [case["name"].rpartition("/")[2]],
         "identifier": [profile],
         "profile": [profile],
         "trigger": ["api_trigger/main"],
@@ -80,7 +82,9 @@ def test_no_request_is_answered_with_a_server_error(tmp_path):
 
     with Server(tmp_path, deny_networks="0.0.0.0/0,::/0") as server:
         for operation in schemathesis.openapi.from_url(f"{server.url}/openapi.json").get_all_operations():
-            fuzz(server, operation.ok(), report)
+            # It would reach whatever address the fuzzer had bound, with drivers that deny_networks does not cover.
+            if operation.ok().path != "/connections/{name}:test":
+                fuzz(server, operation.ok(), report)
     assert not faults, "\n\n".join([*faults.values(), server.log[-4000:]])
     assert "Traceback" not in server.log, server.log[-8000:]
     assert {200, 202, 400, 404} <= statuses
