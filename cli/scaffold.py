@@ -18,7 +18,7 @@ _CODE = {
     "JavaScriptTask": ("script", "javascript/javascript_{}.js"),
     "JsonnetMapperTask": ("template", "datatransformer/datatransformer_{}.jsonnet"),
 }
-_PARTS = ("overrides", "config-variables", "authconfigs")
+_PARTS = ("overrides", "config-variables", "authconfigs", "tests")
 _SCHEDULER = {
     "cloudSchedulerCronTab": "cronTab",
     "cloudSchedulerLocation": "location",
@@ -32,6 +32,7 @@ class Scaffold:
     source: Source
     config: Json
     declarations: list[Declaration]
+    cases: list[tuple[Path, Json, Json]]  # Each with its typed inputs.
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -46,6 +47,13 @@ def environment_folder(folder: Path, environment: str | None) -> Path:
     if not environment and len(found) > 1:
         raise InvalidError(f"it has several environments; choose one of {', '.join(found)} with --env")
     return folder / (environment or "".join(found))
+
+
+def _case(path: Path, configs: Path) -> tuple[Path, Json, Json]:
+    """Its inputs are in the file that has its display name, or else its own file's name."""
+    data, files = _read(path), {file.stem: file for file in configs.glob("*.json")}
+    config = files.get(str(data.get("displayName")), configs / path.name)
+    return path, data, dict(_read(config).get("inputParameters") or {})
 
 
 def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
@@ -63,6 +71,7 @@ def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
         source=read_text(json.dumps(data, indent=2)),
         config=_read(chosen / "config-variables" / f"{main.stem}-config.json"),
         declarations=[item for path in profiles for item in declarations_in(path, _read(path))],
+        cases=[_case(path, chosen / "test-configs") for path in sorted((chosen / "tests").glob("*.json"))],
         warnings=[Problem("overrides.json", key, "this entry matches nothing", "warning") for key in unmatched],
     )
 

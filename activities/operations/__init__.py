@@ -10,14 +10,12 @@ from activities.heartbeats import with_heartbeats
 from activities.operations import alerts, delivery, groups, recipes
 from activities.services import Services
 from headrace.plan import Mode
-from headrace.settings import Settings
 from headrace.temporal import protocol
 
 
 class OperationsActivities:
-    def __init__(self, services: Services, settings: Settings) -> None:
+    def __init__(self, services: Services) -> None:
         self._services = services
-        self._settings = settings
 
     @property
     def all(self) -> list[Callable[..., Any]]:
@@ -35,7 +33,7 @@ class OperationsActivities:
                     return await groups.attend(self._services, duty.key)
                 case "recipe":
                     return await recipes.attend(self._services, duty.key)
-            return await alerts.attend(self._services, self._settings)
+            return await alerts.attend(self._services, self._services.settings)
 
         return list(filter(None, [await with_heartbeats(work)]))
 
