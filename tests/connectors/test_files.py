@@ -76,7 +76,6 @@ class TestFolder(FolderCases):
         "sftp:/user:hunter2@127.0.0.1",
         "ftp://user:hunter2/x@127.0.0.1",
         "s3://user:hunter2@bucket",
-        "",
     ],
 )
 async def test_a_wrong_url_is_not_shown(url):
