@@ -18,6 +18,7 @@ if __name__ == "__main__":  # Before the imports from `tests`, which pytest puts
 import psycopg
 import pytest
 
+from benchmarks.harness import confined_to
 from tests.services.mariadb import mariadb_server
 from tests.services.postgres import Postgres
 from tests.services.programs import scratch_folder
@@ -47,7 +48,7 @@ def mail():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, outside, mail, rabbit):
     """Every host that an export calls is the stub. It stops before the broker does."""
-    with Server(tmp_path_factory.mktemp("server"), host_rewrites=f"*={outside.url}", smtp_url=mail.url) as started:
+    with Server(tmp_path_factory.mktemp("server"), smtp_url=mail.url, **confined_to(outside)) as started:
         yield started
     assert "Traceback" not in started.log, started.log[-8000:]
 

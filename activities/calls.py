@@ -116,6 +116,8 @@ class CallingTask(EffectTask):
         calls.variables = {name: context.variables.get(name) for name in self.reads() or ()}
         calls.caller_types = _types(context.plan.types, targets(calls.overrides + calls.collects))
         calls.child_types = _types(published.plan.types, [calls.element_variable, *targets(calls.inputs)])
+        if calls.elements and calls.child_types.get(calls.element_variable, DataType.JSON).element:
+            calls.elements = list(map(_as_array, calls.elements))
         return calls
 
     async def _find(self, context: Context, services: Services) -> list[tuple[Published, Trigger]]:
@@ -138,6 +140,11 @@ class CallingTask(EffectTask):
         if not offering:
             raise NotFoundError(f"no published integration has the trigger {self.trigger_id}")
         return [(item, item.plan.find_trigger(self.trigger_id, _CALLABLE)) for item in offering]
+
+
+def _as_array(element: Any) -> Any:
+    """Exports give single elements to variables that they declare as arrays."""
+    return element if element is None or isinstance(adopt(element, DataType.JSON), list) else [element]
 
 
 def _types(declared: dict[str, DataType], names: list[str]) -> dict[str, DataType]:

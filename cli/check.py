@@ -5,13 +5,12 @@ from typing import Any
 
 import typer
 
-from cli.arguments import plain_text, print_json
+from cli.arguments import print_json
 from cli.documents import Batch, Selection, load, report
+from cli.starter import starter_file
 from headrace.compiler.needs import missing
-from headrace.connections import starter_url
 from headrace.errors import InvalidError
 from headrace.plan import Plan
-from headrace.values import json_text
 
 
 def check_files(selection: Selection, as_json: bool) -> bool:
@@ -33,17 +32,10 @@ def check_files(selection: Selection, as_json: bool) -> bool:
         typer.echo(f"{declaration.path}: declares: the {declaration.section.noun} {declaration.name}")
     for path, problems in batch.broken.items():
         report(path, problems, err=False)
-    _print_starter_file(batch)
-    return not batch.broken
-
-
-def _print_starter_file(batch: Batch) -> None:
     needs = [need for item in batch.loaded for need in missing(item.compiled.plan, batch.provides)]
-    if systems := {need.name: need.system for need in needs if need.what == "connection"}:
-        typer.echo("\n# Save this as connections.yaml beside the flows, and put in your own systems.\nconnections:")
-        for name, system in systems.items():
-            comment = f"  # At Google: {plain_text(system)}" if system else ""
-            typer.echo(f"  - name: {json_text(name)}{comment}\n    url: {starter_url(system)}")
+    if unbound := [need for need in needs if need.what == "connection"]:
+        typer.echo(f"\n{starter_file(unbound)}")
+    return not batch.broken
 
 
 def _needs(plan: Plan, batch: Batch) -> list[dict[str, Any]]:

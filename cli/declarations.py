@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,6 +64,13 @@ class Declaration:
         identifier = str(self.body.get("name", "")).rpartition("/")[2]
         return {(self.section.noun, self.name), (self.section.noun, identifier)}
 
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except HeadraceError as error:
+            raise HeadraceError(f"{self.path}: {self.section.noun} {self.name}: {error}", error.code) from None
+
 
 def declarations_in(path: Path, data: dict[str, Any]) -> list[Declaration]:
     # integrationcli keeps each auth profile in a file of its own.
@@ -88,31 +97,32 @@ def in_order(declarations: list[Declaration]) -> list[Declaration]:
     return sorted(declarations, key=lambda item: list(SECTIONS.values()).index(item.section))
 
 
-def _from_environment(value: Any) -> Any:
+def from_environment(value: Any) -> Any:
     """`${NAME}` keeps a secret out of the file."""
 
     def look_up(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise InvalidError(f"the environment variable {match[1]} is not set")
-        return os.environ[match[1]]
+        # As the password in a URL, it may hold @, / or %.
+        before, after = match.string[: match.start()], match.string[match.end() :]
+        is_password = re.fullmatch(r"[\w+.-]+://[^/@]*:", before) and after.startswith("@")
+        return quote(os.environ[match[1]], safe="") if is_password else os.environ[match[1]]
 
     if isinstance(value, dict):
-        return {key: _from_environment(item) for key, item in value.items()}
+        return {key: from_environment(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_from_environment, value))
+        return list(map(from_environment, value))
     return re.sub(r"\$\{([A-Z_][A-Z0-9_]*)\}", look_up, value) if isinstance(value, str) else value
 
 
 async def declare(server: Remote, declaration: Declaration) -> str:
     """Update the thing, or create it. Returns a line that says which."""
     section, name = declaration.section, declaration.name
-    try:
-        body = _from_environment(declaration.body)
+    with declaration.naming_errors():
+        body = from_environment(declaration.body)
         reply = await server.send(section.update_method, f"{section.route}/{quote(declaration.key, safe='')}", body)
         # Google's routes create with POST. Ours create with the same PUT.
         absent = reply.status_code == 404 and section.update_method == "PATCH"
         server.read(await server.send("POST", section.route, body) if absent else reply)
         is_new = absent or reply.status_code == 201
-    except HeadraceError as error:
-        raise HeadraceError(f"{declaration.path}: {section.noun} {name}: {error}", error.code) from None
     return f"{'Created' if is_new else 'Updated'} the {section.noun} {name}"

@@ -15,15 +15,6 @@ _FAMILIES: dict[str, Family] = {
     **dict.fromkeys(("amqp", "amqps", "pubsub"), "messages"),
     **dict.fromkeys(("http", "https"), "http"),
 }
-# What Google's connectors are most simply bound to, for the starter file.
-_STARTERS = {
-    "postgresql://user:${PASSWORD}@localhost/database": ("bigquery", "postgresql", "cloudsql-postgresql", "alloydb"),
-    "mysql://user:${PASSWORD}@localhost/database": ("mysql", "cloudsql-mysql", "mariadb"),
-    "sftp://user:${PASSWORD}@localhost/": ("sftp",),
-    "ftp://user:${PASSWORD}@localhost/": ("ftp",),
-    "file:///srv/files": ("gcs", "s3"),
-    "amqp://user:${PASSWORD}@localhost/": ("pubsub", "rabbitmq"),
-}
 
 
 class Connection(BaseModel):
@@ -60,7 +51,3 @@ class Connection(BaseModel):
 def short_name(resource: str) -> str:
     """The name by which `projects/P/locations/L/connections/NAME` is bound."""
     return resource.strip().rpartition("/")[2]
-
-
-def starter_url(system: str) -> str:
-    return next((url for url, systems in _STARTERS.items() if system in systems), "https://api.example.com")

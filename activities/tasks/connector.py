@@ -101,4 +101,5 @@ class Connectors(EffectTask):
         result = await (services.custom_connectors.get(name) or await services.connectors.get(name)).call(call)
         context.output("connectorOutputPayload", result.payload)
         if self.operation == "LIST_ENTITIES":
-            context.output("listEntitiesNextPageToken", result.next_page_token)
+            # Empty and not unset after the last page: exports map it, and loop until it is "".
+            context.output("listEntitiesNextPageToken", result.next_page_token or "")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
 import typer
 
-from cli.arguments import AsJson, Url, print_json, print_table
+from cli.arguments import AsJson, Url, print_json, print_table, reporting_errors
 from cli.commands.session import ask, fetch_all, talk
 
 if TYPE_CHECKING:
@@ -27,16 +28,26 @@ def list_connections(url: Url = None, as_json: AsJson = False) -> None:
 @connections.command("test")
 def try_connections(
     names: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+    files: Annotated[
+        list[str] | None, typer.Option("--file", "-f", help="Try those that this file declares, with no server.")
+    ] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have the server reach each system, without changing it."""
+    """Reach each system without changing it, from the server or from here."""
 
     async def conversation(server: Remote) -> list[Any]:
         chosen = names or [item["name"] async for item in server.pages("/connections", "connections")]
         return [await server.call("POST", f"/connections/{quote(name, safe='')}:test") for name in chosen]
 
-    results = talk(url, conversation)
+    if files:
+        from cli.reach import reach_declared
+        from headrace.settings import load_settings
+
+        with reporting_errors():
+            results = asyncio.run(reach_declared(load_settings(), files, names or []))
+    else:
+        results = talk(url, conversation)
     rows = [(item["name"], "ok" if item["ok"] else "FAILED", item["message"]) for item in results]
     if as_json:
         print_json(results)

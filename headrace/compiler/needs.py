@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from headrace.errors import Problem
-from headrace.plan import Need, Plan
+from headrace.plan import PUBSUB_TRIGGERS, Need, Plan
 
 _UNMET = {
     "integration": (
@@ -27,7 +27,12 @@ def serves_itself(plan: Plan, need: Need) -> bool:
 def missing(plan: Plan, present: Container[tuple[str, str]]) -> list[Need]:
     """`present` holds what exists, as pairs of a need's `what` and `name`."""
     unfed = [
-        Need(what="connection", name=trigger.connections[-1], trigger=trigger.id, system="pubsub")
+        Need(
+            what="connection",
+            name=trigger.connections[-1],
+            trigger=trigger.id,
+            system="pubsub" if trigger.type in PUBSUB_TRIGGERS else "",
+        )
         for trigger in plan.triggers.values()
         if trigger.connections and not any(("connection", name) in present for name in trigger.connections)
     ]

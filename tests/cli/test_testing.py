@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from headrace.document.source import read_file
+from tests.support.connections import connector, connector_trigger, pubsub_trigger
 from tests.support.documents import document, plus, post, retry, task, var, when
 from tests.support.server import ROOT, Server, environment, headrace
 
@@ -211,9 +213,22 @@ def test_an_installed_package_brings_its_tasks(tmp_path):
 
 
 def test_check_prints_a_starter_file_that_binds_what_is_missing(tmp_path):
-    save(tmp_path, flow=document(task("GenericConnectorTask", "find", parameters=LOOK_UP | {"entityId": "1"})))
+    steps = [
+        connector("1", "2nd-site", "GET_ENTITY", "2", connectionVersion="providers/x/connectors/sftp/versions/1"),
+        connector("2", "2nd-site", "GET_ENTITY", "3"),
+        connector("3", "news", "EXECUTE_ACTION", "4", connectionVersion="providers/x/connectors/pubsub/versions/1"),
+        connector("4", "crm", "GET_ENTITY"),
+    ]
+    save(tmp_path, flow=document(*steps, triggers=[connector_trigger("hook"), pubsub_trigger("orders")]))
     _, comment, rest = headrace("check", ".", cwd=tmp_path).stdout.partition("# Save this")
-    (tmp_path / "connections.yaml").write_text(comment + rest)
+    (path := tmp_path / "connections.yaml").write_text(comment + rest)
+    assert {item.pop("name"): item for item in read_file(path).data["connections"]} == {
+        "hook": {"family": "webhook", "options": {"secret": "${HOOK_SECRET}"}},
+        "pubsub": {"url": "amqp://user:${PUBSUB_PASSWORD}@localhost/"},
+        "2nd-site": {"url": "sftp://user:${_2ND_SITE_PASSWORD}@localhost/"},
+        "news": {"url": "amqp://user:${NEWS_PASSWORD}@localhost/", "options": {"topic": "news"}},
+        "crm": {"url": "https://api.example.com"},
+    }
     again = headrace("check", ".", cwd=tmp_path).stdout
     assert ("declares: the connection crm" in again, "# Save this" in again) == (True, False), again
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.connections import bind, connector
-from tests.support.documents import document, task, var
+from tests.support.documents import document, private, task, var
 from tests.support.server import Server, headrace, unique
 from tests.support.stubs import Answer
 
@@ -36,6 +36,23 @@ def test_a_flow_writes_and_reads_rows(server, tmp_path):
     with closing(sqlite3.connect(tmp_path / "db")) as connection:
         assert connection.execute("SELECT * FROM people").fetchall() == [(1, "Ada"), (2, "Zoë")]
     assert "UNIQUE" in flow.failure(person={"name": "Ada"})
+
+
+def test_a_loop_over_pages_ends_when_the_token_is_empty(server, tmp_path):
+    name = bind(server, database(tmp_path / "db", "Ada", "Bob", "Cy"))
+    paging = {"listEntitiesPageSize": 2, "listEntitiesPageToken": "$token$", "listEntitiesNextPageToken": "$token$"}
+    page = connector("page", name, "LIST_ENTITIES", entityType="people", connectorOutputPayload="$rows$", **paging)
+    looping = {
+        "triggerId": "private_trigger/page",
+        "whileCondition": '$more$ != ""',
+        "requestParameterMapping": {"token": "token"},
+        "overrideParameterMapping": {"token": ["token", "more"]},
+        "aggregatorParameterMapping": {"rows": "result"},
+    }
+    variables = [var("token", "STRING"), var("more", "STRING", default="yes"), var("rows", "JSON"), RESULT]
+    loop = task("SubWorkflowWhileLoopV2Task", "loop", (), looping)
+    pages = server.publish(document(loop, page, triggers=[private("page", "page")], variables=variables)).call()
+    assert [[row["name"] for row in rows] for rows in pages["result"]] == [["Ada", "Bob"], ["Cy"]]
 
 
 def test_a_flow_writes_and_reads_files_inside_the_root(server, tmp_path):
@@ -82,6 +99,21 @@ def test_apply_binds_and_the_test_command_tries_each(server, tmp_path):
     done = headrace("connections", "test", good, bad, "--json", url=server.url)
     assert (done.returncode, [item["ok"] for item in json.loads(done.stdout)]) == (1, [True, False])
     assert good in server.command_line("connections", "list")
+
+
+def test_the_test_command_tries_a_file_with_no_server(tmp_path, service):
+    profile = {"displayName": "partner", "decryptedCredential": {"authToken": {"token": "${TOKEN}"}}}
+    declared = [
+        {"name": "shop", "url": database(tmp_path / "db")},
+        {"name": "partner", "url": service.url, "authProfile": "partner"},
+        {"name": "unset", "url": "${ABSENT}"},
+    ]
+    (tmp_path / "bound.json").write_text(json.dumps({"connections": declared, "authConfigs": [profile]}))
+    done = headrace("connections", "test", "--file", "bound.json", "--json", cwd=tmp_path, TOKEN="dummy")
+    results = json.loads(done.stdout)
+    assert (done.returncode, [item["ok"] for item in results]) == (1, [True, True, False])
+    assert "ABSENT is not set" in results[2]["message"]
+    assert [call.headers["Authorization"] for call in service.calls] == ["Bearer dummy"]
 
 
 def test_run_binds_what_a_file_declares(tmp_path):

@@ -212,6 +212,14 @@ def test_parallel_runs_in_batches_and_can_leave_out_failures(engine, service):
     ]
 
 
+def test_an_array_variable_takes_a_single_element(server, service):
+    variables = [var("items", "JSON", "IN"), var("n", "INT_ARRAY")]
+    visit, triggers = post(service, "visit", body="$n$"), [private("each", "visit")]
+    flow = document(for_each(aggregatorParameterMapping={}), visit, triggers=triggers, variables=variables)
+    server.publish(flow).call(items=[1, [2, 3], "[4]"])
+    assert [item.body for item in service.calls] == ["[1]", "[2,3]", "[4]"]
+
+
 def test_one_failure_ends_the_other_parallel_passes(engine, service):
     service.hold("/1")
     service.on("/2", lambda _: eventually(lambda: service.to("/1")) and 500)
