@@ -1,11 +1,12 @@
-"""Publishes and runs each export in a folder against a stub, and reports how far it gets.
+"""Publishes and runs each export in a folder against local stand-ins, and reports how far it gets.
 
-The stub answers every call with 200 and `{}`. Triggers that wait for a clock or an event become API triggers, which
-take the event as an input. Inputs with no default are made up, and approvals are granted. Nothing else is changed.
+Each export is published unchanged. To fire its schedules at once, a copy in which they are API triggers then replaces
+it. Inputs with no default are made up, and approvals are granted. No task is changed or mocked.
 """
 
 import argparse
 import copy
+import re
 import sys
 import time
 from collections import Counter
@@ -13,34 +14,34 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from pydantic_core import from_json
 from temporalio.client import Client
 from temporalio.service import RPCError
 
+from activities.tasks import KINDS
 from benchmarks.harness import fresh_server
 from benchmarks.made_up import value_for
+from benchmarks.stand_ins import Samples, StandIns, Stub
+from headrace.compiler import compile_document
 from headrace.document.enums import InOutType, TriggerType
 from headrace.document.model import Document, TriggerConfig
 from headrace.document.source import Source, integration_name, read_file
 from headrace.errors import HeadraceError, shorten
+from headrace.plan import EVENT_TRIGGERS, PUBSUB_TRIGGERS, Need
 from headrace.references import ERROR_INFO
 from headrace.typed import unwrap
+from tests.services.rabbitmq import rabbitmq
 from tests.support.server import Execution, Integration, Server
-from tests.support.stubs import Answer, Call, Service
 
 _ENDED = ("SUCCEEDED", "FAILED", "CANCELLED")
 _REFUSED = "REFUSED"
+_NOT_FIRED = "NOT FIRED"
 _PATIENCE_SECONDS = 30
-_EVENT_VARIABLES = ["CloudPubSubMessage", "ConnectorEventPayload"]
-
-
-class Stub(Service):
-    """Stands in for every outside host."""
-
-    def answer(self, call: Call) -> Answer:
-        return Answer(200, {}, {"Content-Type": "application/json"})
+_MESSAGE = "CloudPubSubMessage"
+_SCHEDULES = ("CRON", "CLOUD_SCHEDULER")
 
 
 class RefusedError(Exception):
@@ -51,14 +52,9 @@ class RefusedError(Exception):
 class Export:
     path: Path
     source: Source
-    data: dict[str, Any]  # What is published.
+    data: dict[str, Any]  # With schedules as API triggers.
     document: Document
-    converted: dict[str, str]  # The new API triggers, with the type that each had.
-
-    @property
-    def uses_connectors(self) -> bool:
-        # Google's service tasks are named like "Firestore - Document Get".
-        return any(task.task == "GenericConnectorTask" or " - " in task.task for task in self.document.task_configs)
+    converted: list[str]  # The ids of those.
 
     @property
     def trigger_ids(self) -> list[str]:
@@ -72,8 +68,9 @@ class Export:
 
     @property
     def entries(self) -> list[TriggerConfig]:
-        """The API triggers that the export does not call itself. Where it calls them all, the first."""
-        public = [item for item in self.document.trigger_configs if item.trigger_type is TriggerType.API]
+        """The API and event triggers that the export does not call itself. Where it calls them all, the first."""
+        fired = (TriggerType.API, *EVENT_TRIGGERS)
+        public = [item for item in self.document.trigger_configs if item.trigger_type in fired]
         called = {trigger for _, trigger in self.calls}
         return [item for item in public if item.trigger_id not in called] or public[:1]
 
@@ -81,19 +78,19 @@ class Export:
 @dataclass
 class Result:
     export: Export
-    state: str = "NOT FIRED"
+    state: str = _NOT_FIRED
     notes: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)  # The stand-ins that its runs reached.
+    had_errors: bool = False
 
 
 def load(path: Path) -> Export:
     source = read_file(path)
-    data, converted = copy.deepcopy(source.data), {}
+    data, converted = copy.deepcopy(source.data), []
     for number, trigger in enumerate(data.get("triggerConfigs", []), 1):
-        if trigger.setdefault("triggerType", "API") not in ("API", "PRIVATE_TRIGGER"):
-            name = f"{trigger['triggerType'].lower()}_{number}"
-            converted[f"api_trigger/{name}"] = trigger["triggerType"]
-            trigger |= {"triggerType": "API", "triggerId": f"api_trigger/{name}", "properties": {"Trigger name": name}}
-            trigger["inputVariables"] = {"names": _EVENT_VARIABLES}
+        if trigger.setdefault("triggerType", "API") in _SCHEDULES:
+            converted.append(f"api_trigger/schedule_{number}")
+            trigger |= {"triggerType": "API", "triggerId": converted[-1], "properties": {}}
     return Export(path, source, data, Document.model_validate(data), converted)
 
 
@@ -113,24 +110,41 @@ def callees(export: Export, exports: list[Export]) -> dict[str, Export]:
     return found
 
 
-def made_up_inputs(export: Export, trigger: TriggerConfig) -> dict[str, Any]:
+def made_up_inputs(export: Export, trigger: TriggerConfig, samples: Samples) -> dict[str, Any]:
     variables = export.document.integration_parameters
     by_role = [item.key for item in variables if item.input_output_type in (InOutType.IN, InOutType.IN_OUT)]
-    taken = trigger.input_variables.names or by_role
+    taken = [] if trigger.trigger_id in export.converted else trigger.input_variables.names or by_role
+    message = {_MESSAGE: samples.inputs[_MESSAGE]} if trigger.trigger_type in PUBSUB_TRIGGERS else {}
     # Google's editor writes "" or {} where the author gave no default.
-    return {
-        item.key: value_for(item) for item in variables if item.key in taken and item.default_value in (None, "", {})
+    return message | {
+        item.key: samples.inputs.get(item.key, value_for(item))
+        for item in variables
+        if item.key in taken and (item.key in samples.inputs or item.default_value in (None, "", {}))
     }
 
 
-def publish(server: Server, export: Export, name: str | None = None) -> Integration:
+def made_up_config(export: Export, samples: Samples) -> dict[str, Any]:
+    unset = [item.parameter for item in export.document.integration_config_parameters if not item.value]
+    made_up = {
+        item.key.strip("`").removeprefix("CONFIG_"): value_for(item, "sample")
+        for item in unset
+        if item.default_value in (None, "")
+    }
+    return made_up | samples.config
+
+
+def publish(server: Server, export: Export, config: dict[str, Any], name: str = "") -> tuple[Integration, list[Need]]:
     try:
-        return server.publish(export.data, name or integration_name(export.source, export.path))
+        name = name or integration_name(export.source, export.path)
+        integration = server.publish(export.source.text, name, **config)
     except HeadraceError as error:
         raise RefusedError(error.message) from None
     except AssertionError as error:  # It holds the start of the server's reply.
         message = from_json(str(error), allow_partial="trailing-strings")["error"]["message"]
         raise RefusedError(message.splitlines()[0]) from None
+    if export.converted:
+        integration = server.publish(export.data, name, **config)
+    return integration, compile_document(name, export.data, KINDS, config).plan.needs
 
 
 def family(run: Execution) -> Iterator[Execution]:
@@ -160,19 +174,29 @@ def errors(run: Execution) -> list[str]:
     return [info["message"] for info in found if info]
 
 
-def fire(integration: Integration, export: Export, trigger: TriggerConfig) -> tuple[str, list[str]]:
-    inputs = made_up_inputs(export, trigger)
-    notes = [f"made up: {', '.join(inputs)}"] if inputs else []
+def succeeded_tasks(run: Execution) -> Iterator[tuple[str, str, str]]:
+    """The integration, number and kind of each, in sub-integrations too."""
+    for shot in (shot for member in family(run) for shot in member.snapshots):
+        if shot["taskExecutionDetails"][0]["taskExecutionState"] == "SUCCEED":
+            about = shot["executionSnapshotMetadata"]
+            yield about["integrationName"], about["taskNumber"], about["task"]
+
+
+def fire(integration: Integration, trigger: TriggerConfig, inputs: dict[str, Any], result: Result) -> Execution | None:
+    """The result keeps the first state that is no success."""
     # Failure policies depend on the mode, and clocks and events start asynchronous runs.
-    reply = integration.post(inputs, trigger=trigger.trigger_id, wait=trigger.trigger_id not in export.converted)
-    if "executionId" not in reply.json():
-        return "NOT FIRED", [*notes, f"{trigger.trigger_id}: {reply.json()['error']['message']}"]
-    run = Execution(integration.server, reply.json()["executionId"])
-    state, messages = finish(run), errors(run)
+    waits = trigger.trigger_type is TriggerType.API and trigger.trigger_id not in result.export.converted
+    reply = integration.post(inputs, trigger=trigger.trigger_id, wait=waits).json()
+    run = Execution(integration.server, reply["executionId"]) if "executionId" in reply else None
+    state, messages = (finish(run), errors(run)) if run else ("NOT STARTED", [reply["error"]["message"]])
+    result.notes += [f"inputs: {', '.join(inputs)}"] if inputs else []
     if messages or state != "SUCCEEDED":
         reason = messages[0] if messages else f"not ended after {_PATIENCE_SECONDS} s"
-        notes.append(f"{trigger.trigger_id}: {state}{' despite' if state == 'SUCCEEDED' else ''}: {reason}")
-    return state, notes
+        result.notes.append(f"{trigger.trigger_id}: {state}{' despite' if state == 'SUCCEEDED' else ''}: {reason}")
+        result.had_errors = True
+    if result.state in (_NOT_FIRED, "SUCCEEDED"):
+        result.state = state
+    return run
 
 
 async def terminate_all(client: Client) -> None:
@@ -181,58 +205,66 @@ async def terminate_all(client: Client) -> None:
             await client.get_workflow_handle(workflow.id).terminate()
 
 
-def attempt(server: Server, export: Export, exports: list[Export]) -> Result:
-    try:
-        integration = publish(server, export)
-    except RefusedError as error:
-        return Result(export, _REFUSED, [str(error)])
-    changes = [f"changed: the {kind} trigger became {trigger}" for trigger, kind in export.converted.items()]
-    result, published = Result(export, notes=changes), [integration]
-    for name, callee in callees(export, exports).items():
+def attempt(server: Server, stub: Stub, broker_url: str, export: Export, exports: list[Export]) -> Result:
+    called = callees(export, exports)
+    samples = Samples.of(export.path, *(item.path for item in called.values()))
+    stand_ins = StandIns(server, stub, broker_url, Path(mkdtemp(dir=server.folder)), samples)
+    result, published, connections = Result(export), [], {}
+    for name, item in {"": export, **called}.items():
         try:
-            published.append(publish(server, callee, name))
-            result.notes.append(f"calls {name}: published from {callee.path.name}")
+            integration, needs = publish(server, item, made_up_config(item, samples), name)
         except RefusedError as error:
-            result.notes.append(f"calls {name}: {callee.path.name} is refused: {error}")
-    states = []
+            if not name:
+                return Result(export, _REFUSED, [str(error)])
+            result.notes.append(f"calls {name}: {item.path.name} is refused: {error}")
+            continue
+        published.append(integration)
+        stand_ins.provide(item.document, needs)
+        connections |= {(integration.name, need.task): need.name for need in needs if need.what == "connection"}
+        result.notes += [f"calls {name}: published from {item.path.name}"] if name else []
     for trigger in export.entries:
-        state, notes = fire(integration, export, trigger)
-        states.append(state)
-        result.notes += notes
-    if states:
-        result.state = next((state for state in states if state != "SUCCEEDED"), "SUCCEEDED")
+        run = fire(published[0], trigger, made_up_inputs(export, trigger, samples), result)
+        for name, task, kind in succeeded_tasks(run) if run else ():
+            if kind == "GenericConnectorTask":  # One that takes its connection from an input has it in the samples.
+                names = [connections[name, task]] if (name, task) in connections else samples.connections
+                result.used |= {stand_ins.bound[name] for name in names}
+    result.used |= {"the stub"} if stub.calls else set()
     # Exports share names, and some poll for ever, so nothing is left for the next one.
-    for item in published:
-        server.ok("POST", f"{item.version}:unpublish", {})
+    for integration in published:
+        server.ok("POST", f"{integration.version}:unpublish", {})
     server.temporal(terminate_all)
     return result
 
 
-def totals(label: str, results: list[Result]) -> str:
+def print_totals(results: list[Result]) -> None:
     states = Counter(result.state for result in results)
     counts = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    return f"{label}: {len(results) - states[_REFUSED]} of {len(results)} publish; {counts}"
+    print(f"\n{len(results) - states[_REFUSED]} of {len(results)} publish; {counts}")
+    succeeded = [result for result in results if result.state == "SUCCEEDED"]
+    for used, count in Counter(" and ".join(sorted(result.used)) for result in succeeded).most_common():
+        print(f"{count:>4} succeed with {used or 'no connection and no call'}")
+    print(f"{sum(result.had_errors for result in succeeded):>4} of those despite a task that fails on the way")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="searched for *.json, with its subfolders")
-    parser.add_argument("--only", default="", metavar="TEXT", help="run only the exports whose path holds this")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run only the exports whose path matches")
     arguments = parser.parse_args()
     exports = [load(path) for path in sorted(arguments.folder.rglob("*.json"))]
-    chosen = [export for export in exports if arguments.only in str(export.path)]
+    chosen = [export for export in exports if re.search(arguments.only, str(export.path))]
     if not chosen:
         parser.error(f"there is no such export in {arguments.folder}")
     results = []
-    with Stub() as stub, fresh_server(stub) as server:
+    with Stub() as stub, rabbitmq() as broker, fresh_server(stub) as server:
         for export in chosen:
-            results.append(result := attempt(server, export, exports))
-            print(f"{result.state:<10} {export.path.relative_to(arguments.folder)}")
+            results.append(result := attempt(server, stub, broker.url, export, exports))
+            used = f" (with {' and '.join(sorted(result.used))})" if result.used else ""
+            print(f"{result.state:<10} {export.path.relative_to(arguments.folder)}{used}")
             for note in dict.fromkeys(result.notes):
                 print(f"{'':<13}{shorten(' '.join(note.split()), 400)}")
             sys.stdout.flush()
-    print(f"\n{totals('All', results)}")
-    print(totals("With no connector or Google-service task", [r for r in results if not r.export.uses_connectors]))
+    print_totals(results)
     return 0
 
 

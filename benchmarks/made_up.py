@@ -10,10 +10,10 @@ _SCALARS = {"string": "sample@example.com", "integer": 1, "number": 1.5, "boolea
 _SCHEMA_TYPES = {"STRING": "string", "INT": "integer", "DOUBLE": "number", "BOOLEAN": "boolean"}
 
 
-def value_for(variable: IntegrationParameter) -> Any:
+def value_for(variable: IntegrationParameter, text: str = _SCALARS["string"]) -> Any:
     element, _, shape = variable.data_type.name.partition("_")
     if element in _SCHEMA_TYPES:
-        scalar = _SCALARS[_SCHEMA_TYPES[element]]
+        scalar = text if element == "STRING" else _SCALARS[_SCHEMA_TYPES[element]]
         return [scalar] if shape == "ARRAY" else scalar
     schema = variable.json_schema or {}
     return _instance(json.loads(schema) if isinstance(schema, str) else schema)
