@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services check format install constraints
+.PHONY: demo test test-services chaos check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,10 @@ test: $(INSTALLED)
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile tests/services
+
+# Kills processes, fills a small disk and stops the database while events are in flight.
+chaos: $(INSTALLED)
+	$(BIN)/python -m benchmarks.chaos
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

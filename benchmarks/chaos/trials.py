@@ -1,0 +1,53 @@
+"""The experiments of `make chaos`. The tests run the same ones with fewer events."""
+
+from pathlib import Path
+
+from benchmarks.chaos import disk
+from benchmarks.chaos.experiment import Outage, Result, in_turns, run
+from benchmarks.chaos.flows import flows
+from benchmarks.chaos.ledger import Ledger
+from benchmarks.chaos.planted import PLANTED
+from benchmarks.chaos.stack import separate_processes
+from benchmarks.chaos.stories import Story, invent
+from benchmarks.harness import confined_to
+from tests.services.postgres import Postgres
+from tests.support.server import Server
+
+
+def _ledger(stories: list[Story]) -> Ledger:
+    return Ledger([event for story in stories for event in story.events])
+
+
+def crashes(folder: Path, events: int, kills: int, seed: int) -> Result:
+    stories = invent(events, seed)
+    with _ledger(stories) as ledger, separate_processes(folder, **confined_to(ledger)) as stack:
+        return run(stack.api, ledger, flows(ledger), stories, in_turns(stack.kills, kills, seed), seed)
+
+
+def absent_database(folder: Path, postgres: Postgres, events: int, seed: int) -> Result:
+    stories, outage = invent(events, seed), Outage("PostgreSQL", postgres.stop, postgres.start, (12, 12))
+    with (
+        _ledger(stories) as ledger,
+        separate_processes(folder, database_url=postgres.new_database(), **confined_to(ledger)) as stack,
+    ):
+        return run(stack.api, ledger, flows(ledger), stories, [outage], seed)
+
+
+def full_disk(folder: Path, events: int, seed: int) -> Result:
+    """Under `headrace serve`, where Temporal, the store and large values share one disk.
+
+    That is `folder/data`, if a small filesystem is mounted there.
+    """
+    stories = invent(events, seed)
+    with _ledger(stories) as ledger, Server(folder, **confined_to(ledger)) as server:
+        outage = disk.filled(server.data) if server.data.is_mount() else disk.unwritable(server)
+        return run(server, ledger, flows(ledger), stories, [outage], seed)
+
+
+def planted_fault(server: Server, check: str) -> Result:
+    name, plant = PLANTED[check]
+    stories = invent(4, 0, [name])
+    with _ledger(stories) as ledger:
+        flow = flows(ledger)[name]
+        plant(flow)
+        return run(server, ledger, {name: flow}, stories)
