@@ -38,7 +38,7 @@ class Activities:
 
     @property
     def all(self) -> list[Callable[..., Any]]:
-        return [self.perform, self.run_batch, self.call_detached, self.notify, self.fire]
+        return [self.perform, self.run_batch, self.call_detached, self.rests_until, self.notify, self.fire]
 
     @activity.defn(dynamic=True)
     async def perform(self, args: Sequence[RawValue]) -> Outcomes:
@@ -106,6 +106,13 @@ class Activities:
                 raise
             await executions.cancel(start.execution_id, "its caller was cancelled")
             return await with_heartbeats(lambda: executions.result(start.execution_id))
+
+    @activity.defn(name=protocol.REST_ACTIVITY)
+    async def rests_until(self, key: str) -> list[datetime]:
+        """About another activity of the calling workflow, which cannot see its retries."""
+        workflow_id = activity.info().workflow_id or ""
+        until = await with_heartbeats(lambda: self._services.executions.rests_until(workflow_id, key))
+        return [until] if until else []
 
     @activity.defn(name=protocol.NOTIFY_ACTIVITY)
     async def notify(self, notice: protocol.Notice) -> list[str]:

@@ -1,7 +1,7 @@
 """Turns an assignment into an activity, and a failure policy into its RetryPolicy."""
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from temporalio import workflow
@@ -103,20 +103,46 @@ class Dispatcher:
         return result
 
     async def _on_the_server(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
-        node, cancel = assignment.tasks[0], workflow.ActivityCancellationType
         async with self.slot(assignment.variables):
             if stop():
                 return None
-            handle = workflow.start_activity(
-                node.title,
-                assignment,
-                result_type=Outcomes,
-                activity_id=assignment.key,
-                summary=node.label,
-                start_to_close_timeout=NO_TIME_LIMIT,
-                heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
-                retry_policy=retry_policy(node, assignment.variables[EXECUTION_MODE]),
-                # An effect that can be undone must not complete unseen.
-                cancellation_type=cancel.WAIT_CANCELLATION_COMPLETED if node.compensation else cancel.TRY_CANCEL,
-            )
-            return await result_of(handle, stop)
+            if assignment.tasks[0].compensation:
+                return await _see_through(assignment, stop)
+            return await result_of(_start(assignment), stop)
+
+
+def _start(assignment: Assignment) -> workflow.ActivityHandle[Outcomes]:
+    node, cancel = assignment.tasks[0], workflow.ActivityCancellationType
+    return workflow.start_activity(
+        node.title,
+        assignment,
+        result_type=Outcomes,
+        activity_id=assignment.key,
+        summary=node.label,
+        start_to_close_timeout=NO_TIME_LIMIT,
+        heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+        retry_policy=retry_policy(node, assignment.variables[EXECUTION_MODE]),
+        cancellation_type=cancel.WAIT_CANCELLATION_COMPLETED if node.compensation else cancel.TRY_CANCEL,
+    )
+
+
+async def _see_through(assignment: Assignment, stop: Stop) -> Outcomes | None:
+    """Run a task that can be undone. Its effect must not complete unseen, even when it is stopped.
+
+    Temporal does not repeat a cancelled activity whose worker was lost. So a task is cancelled only to end its retries,
+    and unless it was resting after a failure that it had reported, one last attempt finds out what became of it.
+    """
+    node, handle = assignment.tasks[0], _start(assignment)
+    await workflow.wait_condition(lambda: handle.done() or stop())
+    if handle.done() or not node.retries:
+        return await handle
+    rests_until = await call(protocol.REST_ACTIVITY, assignment.key, list[datetime], node.label)
+    try:
+        if result := await result_of(handle, stop):
+            return result
+    except ActivityError as error:
+        if isinstance(error.cause, ApplicationError) and error.cause.type == protocol.TASK_FAILED:
+            raise
+    if rests_until and workflow.now() < rests_until[0]:
+        return None
+    return await _start(assignment.model_copy(update={"tasks": [node.model_copy(update={"policies": []})]}))

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from temporalio import workflow
-from temporalio.exceptions import ChildWorkflowError
+from temporalio.exceptions import ActivityError, ChildWorkflowError, FailureError
 
 from headrace.engine.loop import Loop, Venue, child_id
 from headrace.engine.outcome import Outcome
@@ -74,7 +75,11 @@ class Passes:
         if venue is Venue.INLINE:
             return await self.run_inline(start, self.dispatcher, stop)
         if venue is Venue.DETACHED:
-            return await self._activity(protocol.DETACHED_CALL_ACTIVITY, start, Record, loop, stop)
+            record = await self._activity(protocol.DETACHED_CALL_ACTIVITY, start, Record, loop, stop)
+            if record is None:  # The activity that would have passed the cancel on may have lost its worker.
+                with suppress(FailureError):  # It has not started, or has ended.
+                    await workflow.get_external_workflow_handle(start.execution_id).cancel()
+            return record
         try:
             return await self._child(
                 start.flow.integration,
@@ -118,4 +123,9 @@ class Passes:
                 retry_policy=UNTIL_IT_WORKS,
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
             )
-            return await result_of(handle, stop)
+            try:
+                return await result_of(handle, stop)
+            except ActivityError:
+                if stop():  # It lost its worker, and Temporal does not repeat what has been cancelled.
+                    return None
+                raise

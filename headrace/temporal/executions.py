@@ -202,6 +202,16 @@ class Executions:
             return bool(await self._handle(workflow_id).describe(rpc_timeout=_PATIENCE))
         return False
 
+    async def rests_until(self, workflow_id: str, key: str) -> datetime | None:
+        """The time of a task's next attempt, if its latest one reported a failure and was not lost with its worker."""
+        with translated(f"workflow {workflow_id}"):
+            described = await self._handle(workflow_id).describe(rpc_timeout=_PATIENCE)
+        for pending in described.raw_description.pending_activities:
+            has_failed = pending.last_failure.application_failure_info.type == protocol.ATTEMPT_FAILED
+            if pending.activity_id == key and has_failed and pending.HasField("next_attempt_schedule_time"):
+                return pending.next_attempt_schedule_time.ToDatetime(UTC)
+        return None
+
     def _handle(self, execution_id: str) -> Handle:
         return self._client.get_workflow_handle(execution_id, result_type=Record)
 

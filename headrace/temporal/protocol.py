@@ -18,6 +18,7 @@ NOTIFY_ACTIVITY = "headrace:notify"
 FIRE_ACTIVITY = "headrace:fire"
 TURN_ACTIVITY = "headrace:take-turn"
 END_ACTIVITY = "headrace:end"
+REST_ACTIVITY = "headrace:rests-until"
 KEEPER_ACTIVITY = "headrace:attend"
 POLL_WORKFLOW = POLL_ACTIVITY = "headrace:poll"
 
