@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from temporalio.client import RPCTimeoutOrCancelledError
+from temporalio.exceptions import TemporalError
 from temporalio.service import RPCError, RPCStatusCode
 
 from headrace.errors import InvalidError, NotFoundError, UnavailableError
@@ -24,3 +25,7 @@ def translated(subject: str) -> Iterator[None]:
         if isinstance(error.__cause__, asyncio.CancelledError):
             raise error.__cause__ from None  # The SDK wraps even our own cancellation.
         raise UnavailableError("Temporal is not available, or no worker answers") from None
+    except TemporalError as error:
+        if isinstance(error.cause, UnavailableError):
+            raise error.cause from None  # From our storage for large values.
+        raise

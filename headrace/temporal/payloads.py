@@ -2,15 +2,18 @@
 
 import asyncio
 import hashlib
+import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
 import fsspec
 from pydantic import BaseModel
 from pydantic_core import from_json
+from temporalio import activity
 from temporalio.api.common.v1 import Payload
 from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
 from temporalio.converter import (
@@ -25,8 +28,12 @@ from temporalio.converter import (
     StorageDriverRetrieveContext,
     StorageDriverStoreContext,
 )
+from temporalio.exceptions import TemporalError
 
+from headrace.errors import UnavailableError
 from headrace.temporal.encryption import Encryption
+
+logger = logging.getLogger("headrace.tasks")
 
 # A hundred payloads of this size fit in one workflow task, which Temporal limits to 4 MB.
 _LARGEST_INLINE = 32 * 1024
@@ -52,6 +59,17 @@ class _Converter(CompositePayloadConverter):
         super().__init__(BinaryNullPayloadConverter(), _Messages())
 
 
+async def _keep_alive() -> None:
+    """Through the client, since the worker sends no heartbeats for an activity that has returned its result."""
+    if not (info := activity.info()).is_local:
+        with suppress(TemporalError):
+            await (
+                activity.client()
+                .get_async_activity_handle(task_token=info.task_token)
+                .heartbeat(*info.heartbeat_details)
+            )
+
+
 class PayloadStore(StorageDriver):
     """Files named by their content, in one folder for each root execution and its synchronous children."""
 
@@ -63,7 +81,7 @@ class PayloadStore(StorageDriver):
 
     async def store(self, context: StorageDriverStoreContext, payloads: Sequence[Payload]) -> list[StorageDriverClaim]:
         owner = quote((context.target and context.target.id) or "unowned", safe="").partition(".")[0]
-        keys = [await asyncio.to_thread(self._write, owner, payload) for payload in payloads]
+        keys = [await self._write_patiently(owner, payload) for payload in payloads]
         return [StorageDriverClaim({"key": key}) for key in keys]
 
     async def retrieve(
@@ -71,13 +89,32 @@ class PayloadStore(StorageDriver):
     ) -> list[Payload]:
         return [await asyncio.to_thread(self._read, claim.claim_data["key"]) for claim in claims]
 
+    async def _write_patiently(self, owner: str, payload: Payload) -> str:
+        """An activity waits out a full disk. Failing would use up its attempts in seconds, each with its effect."""
+        while True:
+            try:
+                return await asyncio.to_thread(self._write, owner, payload)
+            except OSError as error:
+                fault = f"a large value cannot be stored: {error.strerror or error}"
+                if not activity.in_activity() or activity.is_worker_shutdown():
+                    raise UnavailableError(fault) from None
+                logger.warning("Waiting, since %s", fault)
+                await _keep_alive()
+                await asyncio.sleep(2)
+
     def _write(self, owner: str, payload: Payload) -> str:
         data = payload.SerializeToString(deterministic=True)
         key = f"{owner}/{hashlib.sha256(data).hexdigest()}"
         if not self._files.exists(path := f"{self._root}/{key}"):
             # Under another name first, so that a crash leaves no half file under the real one.
             self._files.makedirs(f"{self._root}/{owner}", exist_ok=True)
-            self._files.pipe_file(partial := f"{path}.{uuid.uuid4().hex}", data)
+            partial = f"{path}.{uuid.uuid4().hex}"
+            try:
+                self._files.pipe_file(partial, data)
+            except OSError:
+                with suppress(OSError):  # On a full disk, half a file would take the last of the room.
+                    self._files.rm_file(partial)
+                raise
             self._files.mv(partial, path)
         return key
 
