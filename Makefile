@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services chaos check format install constraints
+.PHONY: demo test test-services chaos record check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -17,6 +17,10 @@ test-services: $(INSTALLED)
 # Kills processes, fills a small disk and stops the database while events are in flight.
 chaos: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chaos
+
+# Adds today's histories and data folder to those that the upgrade tests keep.
+record: $(INSTALLED)
+	$(BIN)/python -m tests.upgrade.record
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .
