@@ -1,11 +1,13 @@
 """One attempt at a task: its parameters, the checks before and after, and how it ended."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from jsonschema_rs import Validator
@@ -56,13 +58,34 @@ class Tasks:
         return outcomes
 
     async def run(self, assignment: Assignment, services: Services) -> list[Outcome]:
+        """Run one task of any kind, or a chain up to the first that fails."""
+        outcomes: list[Outcome] = []
+        until = time.monotonic() + _CHAIN_SECONDS
+        while rest := assignment.tasks[len(outcomes) :]:
+            if data_tasks := list(takewhile(lambda node: node.computes, rest)):
+                outcomes += await asyncio.to_thread(self.compute, assignment.model_copy(update={"tasks": data_tasks}))
+            else:
+                key = assignment.later_keys.get(rest[0].id, assignment.key)
+                try:
+                    outcomes.append(
+                        await self._call(assignment.model_copy(update={"tasks": rest, "key": key}), services)
+                    )
+                except UnavailableError:
+                    if outcomes:  # Trying the whole chain again would repeat its calls.
+                        break
+                    raise
+            if outcomes[-1].error or time.monotonic() > until:
+                break
+        return outcomes
+
+    async def _call(self, assignment: Assignment, services: Services) -> Outcome:
         context = Context(assignment, self.plan, assignment.tasks[0])
         with self._attempt(context, assignment.tries):
             task = self._prepare(context)
             assert isinstance(task, EffectTask)
             await task.run(context, services)
             self._check_outputs(context)
-        return [context.outcome]
+        return context.outcome
 
     @contextmanager
     def _attempt(self, context: Context, earlier: Tries) -> Iterator[None]:

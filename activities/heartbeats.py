@@ -1,10 +1,10 @@
-"""Keeps a running activity alive in Temporal's eyes."""
+"""Keeps a running activity alive in Temporal's eyes, and hands it on when its worker shuts down."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -50,3 +50,16 @@ async def with_heartbeats(work: Callable[[], Awaitable[T]], *details: object, fi
         return task.result()
     finally:
         task.cancel()
+
+
+async def until_drained(work: Coroutine[Any, Any, T], seconds: float) -> T:
+    """For a local activity, which a worker that shuts down would otherwise wait for however long it takes."""
+    task, shutdown = asyncio.create_task(work), asyncio.create_task(activity.wait_for_worker_shutdown())
+    try:
+        await asyncio.wait([task, shutdown], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done() and not (await asyncio.wait([task], timeout=seconds))[0]:
+            raise ApplicationError("the worker shut down", next_retry_delay=1.5 * protocol.LONGEST_LOCAL_WAIT)
+        return task.result()
+    finally:
+        task.cancel()
+        shutdown.cancel()

@@ -18,7 +18,7 @@ from headrace.engine.retry import add_attempt, retry_delay
 from headrace.engine.run import Run, Step
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
 from headrace.kinds import Kinds
-from headrace.plan import SHORTEST_PAUSE, Mode, Published, Style
+from headrace.plan import SHORTEST_PAUSE, Mode, Published
 from headrace.references import EXECUTION_MODE
 from headrace.values import Variables
 
@@ -115,8 +115,6 @@ class _Simulation:
         mock = self.mocks.get(node.id, Mock()) if assignment.plan == self.plan_under_test else Mock()
         if mock.mock_strategy not in ("MOCK_STRATEGY_UNSPECIFIED", "NO_MOCK_STRATEGY"):
             return self._mocked(Context(assignment, tasks.plan, node), mock)
-        if node.style in (Style.DATA, Style.CONTROL):
-            return (await asyncio.to_thread(tasks.compute, assignment))[0]
         (outcome,) = await tasks.run(assignment, self.services)
         return await self._call(outcome.calls, assignment.key, outcome.tries) if outcome.calls else outcome
 

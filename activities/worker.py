@@ -12,7 +12,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from activities.attempts import Tasks
-from activities.heartbeats import cancel_requested, with_heartbeats
+from activities.heartbeats import cancel_requested, until_drained, with_heartbeats
 from activities.notices import send_notice
 from activities.services import Services
 from headrace.engine.loop import Loop, Venue
@@ -22,7 +22,7 @@ from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
 from headrace.errors import shorten
 from headrace.kinds import Kinds
-from headrace.plan import Mode, Style
+from headrace.plan import Mode
 from headrace.temporal import protocol
 
 # A batch reports its progress this often, so that a crash repeats little and a cancel takes effect soon.
@@ -46,7 +46,8 @@ class Activities:
         converter, info = activity.payload_converter(), activity.info()
         assignment: Assignment = converter.from_payload(args[0].payload, Assignment)
         if info.is_local:
-            return Outcomes(tasks=await self._attempt(assignment))
+            work, may_be_slow = self._attempt(assignment), any(node.express for node in assignment.tasks)
+            return Outcomes(tasks=await (until_drained(work, self._services.settings.drain) if may_be_slow else work))
         if info.heartbeat_details:
             assignment.tries = Tries.model_validate(info.heartbeat_details[0])
         node = assignment.tasks[0]
@@ -66,10 +67,7 @@ class Activities:
         raise ApplicationError(shorten(error.message, 800), type=protocol.ATTEMPT_FAILED, next_retry_delay=delay)
 
     async def _attempt(self, assignment: Assignment) -> list[Outcome]:
-        tasks = await self._tasks_of(assignment.plan)
-        if assignment.tasks[0].style in (Style.DATA, Style.CONTROL):
-            return await asyncio.to_thread(tasks.compute, assignment)
-        return await tasks.run(assignment, self._services)
+        return await (await self._tasks_of(assignment.plan)).run(assignment, self._services)
 
     async def _tasks_of(self, plan_hash: str) -> Tasks:
         if plan_hash not in self._tasks:

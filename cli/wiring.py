@@ -1,6 +1,7 @@
 """Puts the parts together: store, Temporal client and worker."""
 
 import ctypes
+import gc
 import socket
 import sys
 from collections.abc import AsyncIterator
@@ -112,8 +113,11 @@ async def open_parts(
         )
 
 
-def _return_large_blocks() -> None:
-    """Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena."""
+def _tune_memory() -> None:
+    # What is loaded by now stays for good, and looking through it for garbage would stall runs.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
 
@@ -121,7 +125,7 @@ def _return_large_blocks() -> None:
 @asynccontextmanager
 async def working(parts: Parts) -> AsyncIterator[None]:
     """Run a worker. On the way out, running tasks get time to end; the rest are taken up by the next worker."""
-    _return_large_blocks()
+    _tune_memory()
     settings = parts.settings
     async with ScriptPool(settings.script_timeout, settings.script_memory_mb) as scripts:
         services = Services(

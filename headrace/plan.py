@@ -91,6 +91,7 @@ class Node(Message):
     reads: list[str] | None = []  # None when it may read any variable.
     pauses: bool = False
     pause_after: Pause | None = None
+    express: bool = False  # A call or script that may run as a local activity.
 
     @property
     def retries(self) -> bool:
@@ -99,6 +100,10 @@ class Node(Message):
     @property
     def restarts(self) -> int:
         return max((policy.max_retries for policy in self.policies if policy.strategy is RESTART), default=0)
+
+    @property
+    def computes(self) -> bool:
+        return self.style in (Style.DATA, Style.CONTROL)
 
     @property
     def only_computes(self) -> bool:

@@ -12,7 +12,6 @@ from headrace import limits
 from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import CANCELLED, Failure
-from headrace.engine.run import is_local
 from headrace.errors import TaskError, shorten
 from headrace.plan import RETRYING, Node
 from headrace.references import EXECUTION_MODE
@@ -73,9 +72,9 @@ class Dispatcher:
         """Each task gets its own copy of a large value, and writing many at once would stall the workflow."""
         return self._large_slots if is_larger_than(given, limits.MB) else self._slots
 
-    def runs_locally(self, node: Node) -> bool:
-        self._local_count += is_local(node)
-        return is_local(node) and self._local_count % _LOCAL_IN_A_ROW != 0
+    def has_room_locally(self) -> bool:
+        self._local_count += 1
+        return self._local_count % _LOCAL_IN_A_ROW != 0
 
     async def perform(self, assignment: Assignment, local: bool, stop: Stop) -> list[Outcome]:
         try:
@@ -95,10 +94,10 @@ class Dispatcher:
                 name,
                 assignment,
                 result_type=Outcomes,
-                start_to_close_timeout=5 * limits.DATA_TASK_TIME,
+                start_to_close_timeout=NO_TIME_LIMIT,
                 # It raises only when something that it stands on is away, such as the store.
                 retry_policy=UNTIL_IT_WORKS,
-                local_retry_threshold=timedelta(seconds=2),
+                local_retry_threshold=protocol.LONGEST_LOCAL_WAIT,
             )
         return result
 

@@ -26,6 +26,7 @@ class Driver:
         self.at_first_pause: Record | None = None
         self.has_waited = False
         self._dispatcher = dispatcher
+        self._is_in_express_chain = False
         self._on_change = on_change
 
     async def drive(self, reason_to_cancel: Callable[[], Failure | None]) -> None:
@@ -33,7 +34,9 @@ class Driver:
         tasks: list[asyncio.Task[None]] = []
 
         def needs_attention() -> bool:
-            return any(task.done() for task in tasks) or bool(self.run.can_be_cancelled and reason_to_cancel())
+            # Nobody knows how far a chain has got, so a cancel in its midst would log calls as skipped that were made.
+            is_cancellable = self.run.can_be_cancelled and not self._is_in_express_chain
+            return any(task.done() for task in tasks) or bool(is_cancellable and reason_to_cancel())
 
         while True:
             if reason := reason_to_cancel():
@@ -62,9 +65,12 @@ class Driver:
         self.run.finish(step, outcome)
 
     async def _attempt(self, step: Step, stop: Stop) -> tuple[Step, Outcome]:
-        local = self._dispatcher.runs_locally(step.node)
+        assignment = self.run.assign(step)
+        local = self.run.is_local(step.node) and self._dispatcher.has_room_locally()
         self.has_waited = self.has_waited or not local
-        outcomes = await self._dispatcher.perform(self.run.assign(step), local, stop)
+        self._is_in_express_chain = bool(assignment.later_keys)
+        outcomes = await self._dispatcher.perform(assignment, local, stop)
+        self._is_in_express_chain = False
         return self.run.finish_chain(step, outcomes)
 
     async def _call(self, step: Step, calls: Calls, tries: Tries, stop: Stop) -> Outcome:

@@ -11,9 +11,10 @@ from headrace.compiler.reading import read_document
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.variables import compile_variables
+from headrace.document.enums import ExecutionProfile
 from headrace.errors import DocumentError, Problem
 from headrace.kinds import Kinds
-from headrace.plan import Need, Plan
+from headrace.plan import Need, Plan, Style
 from headrace.references import is_config
 
 
@@ -34,6 +35,10 @@ def compile_document(
     variables = compile_variables(document, config or {}, findings)
     tasks = TaskCompiler(kinds, variables, findings)
     tasks.compile(document.task_configs)
+    if document.execution_profile is ExecutionProfile.EXPRESS:
+        for node in tasks.nodes.values():
+            # Retries need Temporal's RetryPolicy, and an effect that can be undone must never go unrecorded.
+            node.express = node.style in (Style.EFFECT, Style.SCRIPT) and not (node.retries or node.compensation)
     catchers = compile_catchers(document, findings)
     unset = [key for key, variable in variables.items() if is_config(key) and variable.default is None]
     plan = Plan(

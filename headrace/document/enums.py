@@ -35,6 +35,14 @@ class TaskExecutionStrategy(_Enum):
     WHEN_ALL_TASKS_AND_CONDITIONS_SUCCEED = "WHEN_ALL_TASKS_AND_CONDITIONS_SUCCEED"
 
 
+class ExecutionProfile(_Enum):
+    """Our extension."""
+
+    UNSPECIFIED = "EXECUTION_PROFILE_UNSPECIFIED"
+    STANDARD = "STANDARD"
+    EXPRESS = "EXPRESS"
+
+
 class FinalState(_Enum):
     UNSPECIFIED = "FINAL_STATE_UNSPECIFIED"
     SUCCEEDED = "SUCCEEDED"

@@ -214,5 +214,7 @@ class Document(Part):
     integration_config_parameters: list[IntegrationConfigParameter] = []
     run_as_service_account: Text = ""
     enable_variable_masking: bool = False
+    execution_profile: enums.ExecutionProfile = enums.ExecutionProfile.UNSPECIFIED
+    """EXPRESS runs calls and scripts as local activities: faster, but a crash repeats more."""
     database_persistence_policy: enums.DatabasePersistencePolicy = enums.DatabasePersistencePolicy.UNSPECIFIED
     cloud_logging_details: CloudLoggingDetails | None = None

@@ -40,8 +40,12 @@ class Ledger:
         return self._reusable.pop(task) if task else None
 
     def key_for(self, node: Node, fresh: str) -> str:
+        return self._keys.get(node.id, fresh) if node.style is Style.EFFECT else fresh
+
+    def keep_key(self, node: Node, key: str) -> None:
         """Sub-integrations undo their own work when they fail, so they start afresh, under new keys."""
-        return self._keys.setdefault(node.id, fresh) if node.style is Style.EFFECT else fresh
+        if node.style is Style.EFFECT:
+            self._keys[node.id] = key
 
     def add(self, node: Node, writes: Variables, ignored_error: Failure | None) -> None:
         self._keys.pop(node.id, None)

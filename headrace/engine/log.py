@@ -43,10 +43,12 @@ class Log:
     def entry(self, node: Node, state: TaskState) -> Entry:
         return Entry(task=node.id, kind=node.kind, label=node.label, state=state, execution_attempt=self._attempt)
 
-    def begin(self, node: Node, scope: str, undoes: str) -> Entry:
+    def key_for(self, node: Node, scope: str) -> str:
+        return f"{self._start.key or self._start.execution_id}/{self._attempt}/{scope}{node.id}"
+
+    def begin(self, node: Node, key: str, undoes: str) -> Entry:
         entry = self.entry(node, TaskState.IN_PROCESS)
-        entry.key = f"{self._start.key or self._start.execution_id}/{self._attempt}/{scope}{node.id}"
-        entry.undoes = undoes
+        entry.key, entry.undoes = key, undoes
         self._updated = self.now()
         return entry
 

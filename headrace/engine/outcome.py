@@ -11,12 +11,13 @@ Pairs = list[tuple[str, str]]
 
 
 class Assignment(Message):
-    """An activity's input: one task, or a chain of data tasks."""
+    """An activity's input: one task, or a chain of those that run locally."""
 
     variables: Variables
     tasks: list[Node]
     plan: str
     key: str
+    later_keys: dict[str, str] = {}  # Of the effects that follow the first task.
     origin: Origin
     depth: int = 0
     async_depth: int = 0

@@ -56,11 +56,6 @@ class Step:
     writes: Variables = field(default_factory=dict)  # Whole, where the entry's are shortened.
 
 
-def is_local(node: Node) -> bool:
-    """Whether a task is quick and free of effects, and so needs no activity of its own on the server."""
-    return node.style in (Style.DATA, Style.CONTROL) and not node.retries
-
-
 class Run:
     def __init__(self, start: Start, now: Callable[[], datetime], earlier: Record | None = None) -> None:
         """`earlier` is the record of the attempts before a restart."""
@@ -123,8 +118,12 @@ class Run:
                 self.ended = not next(self._phases, False)
         return []
 
+    def is_local(self, node: Node) -> bool:
+        """Whether a task that starts now needs no activity of its own on the server."""
+        return (node.computes and not node.retries) or self._is_express(node)
+
     def assign(self, step: Step) -> Assignment:
-        """The step's task with the variables that it reads. A data task brings along those that must follow it."""
+        """The step's task with the variables that it reads. A local task brings along those that must follow it."""
         chain = [step.node]
         while following := self._next_in_chain(step.branch, chain[-1]):
             chain.append(following)
@@ -139,6 +138,7 @@ class Run:
             tasks=chain,
             plan=self._flow.plan,
             key=step.entry.key,
+            later_keys={node.id: self._key_for(step.branch, node) for node in chain[1:] if node.express},
             origin=self.start.origin,
             depth=self.start.depth,
             async_depth=self.start.async_depth,
@@ -234,20 +234,29 @@ class Run:
             self._ledger.add(step.node, step.writes, ignored)
         self._leave(step.branch, step.node.next, step.node)
 
+    def _is_express(self, node: Node) -> bool:
+        """Local activities take turns, so a call that may have another beside it stays on the server."""
+        return node.express and len(self.running) == 1 and not self.start.key
+
     def _next_in_chain(self, branch: Branch, node: Node) -> Node | None:
         edges = node.next.edges
-        if node.style is not Style.DATA or node.retries or node.pauses or len(edges) != 1 or edges[0].condition:
+        goes_on = self.is_local(node) and node.style is not Style.CONTROL and not node.pauses
+        if not goes_on or len(edges) != 1 or edges[0].condition:
             return None
         following = self._flow.tasks[edges[0].to]
-        fits = is_local(following) and branch.walk.has_one_way_in(following.id)
+        fits = self.is_local(following) and branch.walk.has_one_way_in(following.id)
         return following if fits and not self._ledger.is_reusable(following.id) else None
+
+    def _key_for(self, branch: Branch, node: Node) -> str:
+        fresh = self.log.key_for(node, branch.scope)
+        return self._ledger.key_for(node, fresh) if branch is self._main else fresh
 
     def _begin(self, branch: Branch, task: str) -> Step:
         branch.walk.ready.remove(task)
         node = self._flow.tasks[task]
-        step = Step(node, branch, self.log.begin(node, branch.scope, branch.undoes))
+        step = Step(node, branch, self.log.begin(node, self._key_for(branch, node), branch.undoes))
         if branch is self._main:
-            step.entry.key = self._ledger.key_for(node, step.entry.key)
+            self._ledger.keep_key(node, step.entry.key)
         self.running.append(step)
         return step
 

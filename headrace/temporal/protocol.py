@@ -49,6 +49,8 @@ SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 HEARTBEAT_INTERVAL = timedelta(seconds=2)
+# A local activity that is to wait longer than this before its next attempt waits on the server.
+LONGEST_LOCAL_WAIT = timedelta(seconds=2)
 # Attempts that a task may lose to dead workers, over those that its failure policy gives it.
 SPARE_ATTEMPTS = 5
 
