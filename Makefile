@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services chaos record check format install constraints
+.PHONY: demo test test-services bench chaos record check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,10 @@ test: $(INSTALLED)
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile tests/services
+
+bench: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.speed
 
 # Kills processes, fills a small disk and stops the database while events are in flight.
 chaos: $(INSTALLED)
@@ -44,5 +48,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 # Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,bench]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -27,14 +27,18 @@ class Figure:
     value: float
     unit: str
     limit: float | None = None
+    least: float | None = None
 
     @property
     def misses(self) -> bool:
-        return self.limit is not None and self.value > self.limit
+        return (self.limit is not None and self.value > self.limit) or (
+            self.least is not None and self.value < self.least
+        )
 
     def __str__(self) -> str:
         value = f"{self.value:,}" if isinstance(self.value, int) else f"{self.value:,.2f}"
-        verdict = f"limit {self.limit:,}: {'MISSED' if self.misses else 'ok'}" if self.limit is not None else ""
+        target = f"limit {self.limit:,}" if self.limit is not None else self.least and f"at least {self.least:,}"
+        verdict = f"{target}: {'MISSED' if self.misses else 'ok'}" if target else ""
         return f"{self.label:<58}{value:>9} {self.unit:<8}{verdict}".rstrip()
 
 

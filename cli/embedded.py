@@ -12,6 +12,7 @@ import psutil
 from cli.temporal_binary import find_temporal
 from headrace.errors import HeadraceError
 from headrace.settings import Settings
+from headrace.temporal.protocol import SEARCH_ATTRIBUTES
 
 logger = logging.getLogger("headrace.temporal")
 
@@ -99,6 +100,11 @@ class EmbeddedTemporal:
         await self._stop()
         arguments = [f"--ip={HOST}", f"--port={self.port}", f"--namespace={self._namespace}", "--log-level=error"]
         arguments += [f"--dynamic-config-value={setting}" for setting in _TUNING]
+        # Attributes that are there from the start may be cached, which saves 14 reads of the database a run.
+        arguments.append("--dynamic-config-value=system.forceSearchAttributesCacheRefreshOnRead=false")
+        arguments += [
+            f"--search-attribute={key.name}={key.indexed_value_type.name.title()}" for key in SEARCH_ATTRIBUTES
+        ]
         if self._database:
             arguments += [f"--db-filename={self._database}", "--sqlite-pragma=journal_mode=WAL"]
         arguments.append(f"--ui-port={self.ui_port}" if self._database else "--headless")

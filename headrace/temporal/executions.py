@@ -97,11 +97,16 @@ class Executions:
 
     async def start(self, start: Start) -> None:
         """Return once the execution is on Temporal's disk. Starting one id again does nothing."""
+        await self._start(start)
+
+    async def _start(self, start: Start) -> Handle:
+        handle = self._handle(start.execution_id)
         with translated("execution"), suppress(WorkflowAlreadyStartedError):
-            await self._client.start_workflow(
+            handle = await self._client.start_workflow(
                 start.flow.integration,
                 start,
                 id=start.execution_id,
+                result_type=Record,
                 task_queue=self._settings.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
@@ -112,14 +117,15 @@ class Executions:
                 rpc_timeout=_PATIENCE,
             )
         metrics.STARTED.labels(start.flow.integration).inc()
+        return handle
 
     async def execute(self, start: Start) -> Record:
         """Start an execution, and wait for its end or its first pause."""
-        await self.start(start)
+        handle = await self._start(start)
         left = (start.deadline - datetime.now(UTC) + _TIME_TO_UNDO).total_seconds() if start.deadline else None
         try:
             async with asyncio.timeout(left):
-                return await self._answer(start)
+                return await self._answer(start, handle)
         except TimeoutError:
             raise HeadraceError(
                 f"execution {start.execution_id} passed its deadline, and has yet to end", 504
@@ -131,8 +137,7 @@ class Executions:
                 return await self.result(execution_id)
         return None
 
-    async def _answer(self, start: Start) -> Record:
-        handle = self._handle(start.execution_id)
+    async def _answer(self, start: Start, handle: Handle) -> Record:
         while start.flow.can_pause:
             try:
                 with translated("execution"):
@@ -144,15 +149,18 @@ class Executions:
                 return answer
             if (await self._describe(start.execution_id)).status != WorkflowExecutionStatus.RUNNING:
                 break
-        return await self.result(start.execution_id)
+        return await self._result(handle)
 
     async def result(self, execution_id: str) -> Record:
         """Wait for an execution's end."""
-        with translated(f"execution {execution_id}"):
+        return await self._result(self._handle(execution_id))
+
+    async def _result(self, handle: Handle) -> Record:
+        with translated(f"execution {handle.id}"):
             try:
-                return await self._handle(execution_id).result()
+                return await handle.result()
             except WorkflowFailureError as error:
-                return protocol.record_in(error.cause) or await self._record_of_stopped(execution_id)
+                return protocol.record_in(error.cause) or await self._record_of_stopped(handle.id)
 
     async def get(self, execution_id: str) -> Record:
         described = await self._describe(execution_id)

@@ -1,0 +1,1 @@
+"""Headrace against hand-written Temporal, an empty workflow and DBOS. `make bench` runs it."""
