@@ -35,33 +35,37 @@ class Feeds:
     async def run(self) -> None:
         """Follow what is published and bound. Every worker does, and they share each trigger's messages."""
         running: dict[_Feed, asyncio.Task[None]] = {}
-        complaint = ""
+        logged: set[str] = set()
         async with asyncio.TaskGroup() as group:
             while True:
                 try:
-                    wanted = await self._wanted()
+                    wanted, complaints = await self._wanted()
                     for feed in running.keys() - wanted:
                         running.pop(feed).cancel()
                     running |= {feed: group.create_task(self._consume(feed)) for feed in wanted - running.keys()}
                 except HeadraceError as error:
-                    logger.log(logging.DEBUG if error.message == complaint else logging.WARNING, "Triggers: %s", error)
-                    complaint = error.message
+                    complaints = {f"Triggers: {error.message}"}
+                for complaint in complaints - logged:
+                    logger.warning("%s", complaint)
+                logged = complaints
                 await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _wanted(self) -> set[_Feed]:
+    async def _wanted(self) -> tuple[set[_Feed], set[str]]:
+        """Also says why any other feed cannot be had, since that must not stop these."""
         brokers = {item.name for item in await self._vault.all("connection") if item.body["family"] == "messages"}
-        feeds = set()
+        feeds, complaints = set(), set()
         for published in await self._intake.versions.all_published() if brokers else ():
             for trigger in published.plan.triggers.values():
                 if name := next((name for name in trigger.connections if name in brokers), None):
                     try:
                         broker = await self._connectors.get(name)
-                    except HeadraceError:  # `headrace connections test` says why. It must not stop the other feeds.
+                    except HeadraceError as error:
+                        complaints.add(f"{published.plan.integration} cannot listen to {trigger.topic}: {error}")
                         continue
                     assert isinstance(broker, Broker)
                     identity = (trigger.id, trigger.number, trigger.topic, trigger.variable)
                     feeds.add(_Feed(published.plan.integration, identity, broker, trigger))
-        return feeds
+        return feeds, complaints
 
     async def _consume(self, feed: _Feed) -> None:
         async def handle(message: Message) -> None:

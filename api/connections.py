@@ -128,13 +128,10 @@ async def webhook(backend: UsesBackend, request: Request, name: str, trigger: st
     found, options = await _admit(backend, request, name, trigger, (TriggerType.INTEGRATION_CONNECTOR_TRIGGER,))
     body = await request.body()
     if options:
-        header, digest = (
-            str(options.get("signatureHeader", "X-Hub-Signature-256")),
-            hmac.digest(options["secret"].encode(), body, "sha256"),
-        )
-        if not _is_among(
-            request.headers.get(header, "").removeprefix("sha256="), digest.hex(), base64.b64encode(digest).decode()
-        ):
+        header = str(options.get("signatureHeader", "X-Hub-Signature-256"))
+        signature = request.headers.get(header, "").removeprefix("sha256=")
+        digest = hmac.digest(options["secret"].encode(), body, "sha256")
+        if not _is_among(signature, digest.hex(), digest.hex().upper(), base64.b64encode(digest).decode()):
             raise HeadraceError(f"the header {header} does not hold this body's signature", 401)
     identifier = request.headers.get(str(options.get("idHeader", "Idempotency-Key")))
     return await _take(backend, name, found, adopt(body.decode("utf-8-sig", "replace"), DataType.JSON), identifier)

@@ -1,7 +1,7 @@
 """Publishes and runs each export in a folder against local stand-ins, and reports how far it gets.
 
 Each export is published unchanged. To fire its schedules at once, a copy in which they are API triggers then replaces
-it. Inputs with no default are made up, and approvals are granted. No task is changed or mocked.
+it. Inputs come from stand_ins.yaml or are made up, and approvals are granted. No task is changed or mocked.
 """
 
 import argparse

@@ -14,14 +14,12 @@ from typing import Any
 from activities.connectors.base import Connector
 from activities.custom import CustomConnector, kind_of
 from activities.tasks import KINDS
+from cli.search_path import PACKAGES, prefer_ours, prefer_the_users
 from headrace.custom import MARK
 from headrace.errors import HeadraceError
 from headrace.kinds import TaskKind
 
 TASKS_VARIABLE = "HEADRACE_TASKS"
-
-# Our packages that have common names. A Temporal project often has modules named so.
-_OURS = ("activities", "api", "cli", "workflows")
 
 
 @dataclass(frozen=True)
@@ -35,15 +33,17 @@ def _importing_from(folder: Path) -> Iterator[None]:
     """Inside, those names mean the user's modules, which keep what they import. Afterwards they are ours again."""
 
     def take_out() -> dict[str, Any]:
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in _OURS}
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in PACKAGES}
 
     ours = take_out()
+    prefer_the_users()
     sys.path.insert(0, str(folder))
     try:
         yield
     finally:
         # Last, so that the user's other modules can still be imported late, and none hides one of ours.
         sys.path.append(sys.path.pop(sys.path.index(str(folder))))
+        prefer_ours()
         take_out()
         sys.modules.update(ours)
 

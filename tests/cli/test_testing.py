@@ -90,6 +90,12 @@ def test_a_keyword_chooses_cases(tmp_path, keyword, status, summary):
     assert (done.returncode, summary in done.stdout) == (status, True), done.stdout + done.stderr
 
 
+def test_the_manuals_example_passes():
+    assert (ROOT / "examples" / "order.test.yaml").read_text() in (ROOT / "docs" / "testing.md").read_text()
+    done = headrace("test", "examples", cwd=ROOT)
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
 def test_a_scaffolds_case_takes_the_inputs_that_are_named_after_it(tmp_path):
     for folder in ("src", "dev/tests", "dev/test-configs"):
         (tmp_path / folder).mkdir(parents=True)
@@ -173,6 +179,12 @@ def test_functions_add_a_kind_replace_one_and_serve_a_connection(project):
     done = headrace("run", "priced.json", "-i", "n=2", "--tasks", "activities", cwd=project)
     assert (done.returncode, "not bound" in done.stderr) == (0, False), done.stderr
     assert json.loads(done.stdout) == OUTPUTS
+
+
+def test_the_projects_modules_may_be_on_pythonpath(project):
+    (elsewhere := project / "elsewhere").mkdir()
+    done = headrace("check", "../priced.json", "--tasks", "activities", cwd=elsewhere, PYTHONPATH=project)
+    assert (done.returncode, "ok: priced" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
 def test_a_server_runs_custom_tasks(project):

@@ -99,6 +99,18 @@ def test_a_webhook_without_a_secret_needs_a_key(server, service):
     finished(server, server.http.post(f"/integrations/{flow.name}/webhook", json={}))
 
 
+def test_the_command_line_fires_an_event_trigger(server, service):
+    chosen = (pushed_to(server, service).name, "--trigger", "project_orders")
+    server.command_line("fire", *chosen, "-i", 'CloudPubSubMessage={"data": "x"}', "--wait")
+    assert [json.loads(call.body) for call in service.calls] == [{"data": "x"}]
+
+
+def test_the_log_says_why_a_trigger_is_not_fed(server, service):
+    flow = hooked(server, service, bind(server, f"amqp://127.0.0.1:{service.server_port}/", options={"topik": "a"}))
+    (line,) = eventually(lambda: [line for line in server.log.splitlines() if f"{flow.name} cannot listen" in line])
+    assert "topik" in line
+
+
 def test_a_message_that_cannot_start_waits_in_the_outbox_and_runs_once_the_flow_is_mended(server, service):
     flow = hooked(server, service, "unbound", "INT")
     for _ in range(2):

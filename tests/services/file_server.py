@@ -5,8 +5,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.services.programs import running
-from tests.support.stubs import free_port
+from tests.services.programs import running, spare_port
 
 USER = "tester"
 PASSWORD = "dummy-file-password"
@@ -19,7 +18,7 @@ class FileServer:
     module: str
 
     def __enter__(self):
-        self.port = free_port()
+        self.port = spare_port()
         self.url = f"{self.scheme}://{USER}:{PASSWORD}@127.0.0.1:{self.port}"
         self._scratch = tempfile.TemporaryDirectory(prefix="headrace-service-")
         self._process = ExitStack()

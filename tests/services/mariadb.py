@@ -10,8 +10,7 @@ import pymysql
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from tests.services.programs import UNPRIVILEGED, running, scratch_folder
-from tests.support.stubs import free_port
+from tests.services.programs import UNPRIVILEGED, running, scratch_folder, spare_port
 from tests.support.waiting import eventually
 
 PASSWORD = "dummy-mariadb-password"
@@ -30,7 +29,7 @@ def _program(name):
 
 class MariaDb:
     def __init__(self, folder):
-        self.port = free_port()
+        self.port = spare_port()
         self._folder = folder
         self._process = ExitStack()
         self._options = ["--no-defaults", f"--datadir={folder / 'data'}", "--innodb-log-file-size=8M"]

@@ -7,14 +7,13 @@ from contextlib import ExitStack, suppress
 
 import psycopg
 
-from tests.services.programs import UNPRIVILEGED, installed, running
-from tests.support.stubs import free_port
+from tests.services.programs import UNPRIVILEGED, installed, running, spare_port
 from tests.support.waiting import eventually
 
 
 class Postgres:
     def __init__(self, folder):
-        self.port = free_port()
+        self.port = spare_port()
         self._bin = installed("postgresql", "postgresql >=16")
         self._folder = folder
         self._process = ExitStack()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -23,6 +24,14 @@ _CACHE = site_cache_path("headrace") if _IS_ROOT else user_cache_path("headrace"
 UNPRIVILEGED = (
     {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "extra_groups": [], "cwd": "/"} if _IS_ROOT else {}
 )
+_PORTS = random.SystemRandom().sample(range(20_000, 32_768), 1_000)
+
+
+def spare_port():
+    """Below those that the kernel hands out, any of which may be taken while a server starts or restarts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := _PORTS.pop())):
+            return port
 
 
 @contextmanager

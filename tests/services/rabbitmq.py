@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 
-from tests.services.programs import UNPRIVILEGED, installed, running, scratch_folder
-from tests.support.stubs import free_port
+from tests.services.programs import UNPRIVILEGED, installed, running, scratch_folder, spare_port
 
 PASSWORD = "carrot-top"
 
@@ -15,7 +14,7 @@ class RabbitMq:
     """Its messages outlive `stop`."""
 
     def __init__(self, folder):
-        self.port = free_port()
+        self.port = spare_port()
         self.url = f"amqp://headrace:{PASSWORD}@127.0.0.1:{self.port}/"
         self._bin = installed("rabbitmq", "rabbitmq-server >=4")
         self._folder = folder
@@ -29,7 +28,7 @@ class RabbitMq:
         )
 
     def start(self):
-        epmd_port = free_port()
+        epmd_port = spare_port()
         environment = {
             "PATH": f"{self._bin}{os.pathsep}{os.defpath}",
             "HOME": str(self._folder),
@@ -37,7 +36,7 @@ class RabbitMq:
             "ERL_EPMD_ADDRESS": "127.0.0.1",
             "ERL_EPMD_PORT": str(epmd_port),
             "RABBITMQ_NODENAME": "headrace@localhost",
-            "RABBITMQ_DIST_PORT": str(free_port()),
+            "RABBITMQ_DIST_PORT": str(spare_port()),
             "RABBITMQ_CONFIG_FILE": str(self._folder / "rabbitmq.conf"),
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(self._folder / "plugins"),
             "RABBITMQ_MNESIA_BASE": str(self._folder / "data"),

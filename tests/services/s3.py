@@ -11,8 +11,7 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.services.programs import installed, running
-from tests.support.stubs import free_port
+from tests.services.programs import installed, running, spare_port
 from tests.support.waiting import eventually
 
 KEY = "dummy-access-key"
@@ -63,10 +62,7 @@ class S3Server:
         identity = {"name": "tester", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         names = [f"{part}.{port}" for part in ("master", "volume", "filer", "s3") for port in ("port", "port.grpc")]
-        numbers = set()
-        while len(numbers) < len(names):
-            numbers.add(free_port())
-        ports = dict(zip(names, numbers, strict=True))
+        ports = {name: spare_port() for name in names}
         flags = {
             **ports,
             "dir": folder,

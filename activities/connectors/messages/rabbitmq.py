@@ -1,6 +1,7 @@
 """RabbitMQ. A topic is an exchange, and a subscription is a durable queue bound to it."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -16,6 +17,9 @@ from activities.connectors.messages.backend import MESSAGES_AT_ONCE, REDELIVERY_
 from activities.connectors.messages.options import RabbitOptions
 from headrace.errors import TaskError
 from headrace.values import to_text
+
+# It logs each failure that it then raises.
+logging.getLogger("aiormq.connection").setLevel(logging.CRITICAL)
 
 _CONNECT_SECONDS = 30
 _CHANNELS = 100
@@ -94,7 +98,13 @@ class RabbitMq(Backend):
             await self._shared.close()
 
     async def _connect(self) -> AbstractConnection:
-        return await aio_pika.connect(self._url, timeout=_CONNECT_SECONDS)
+        connection = aio_pika.Connection(self._url)
+        try:
+            await connection.connect(_CONNECT_SECONDS)
+        except BaseException:
+            await connection.close()  # Or it would try to when it is collected, on any thread.
+            raise
+        return connection
 
     @asynccontextmanager
     async def _channel(self) -> AsyncIterator[AbstractChannel]:
