@@ -83,4 +83,5 @@ class S3Server:
 
     def _stores(self):
         with suppress(BotoCoreError, ClientError):
-            return self.client.put_object(Bucket=self.new_bucket(), Key="probe", Body=b"probe")
+            self.bucket = self.new_bucket()  # Ready at once. The next one may take 20 s to get its volumes.
+            return self.client.put_object(Bucket=self.bucket, Key="probe", Body=b"probe")

@@ -2,9 +2,13 @@
 
 import json
 
+import psycopg
 import pytest
 
+from tests.services.mariadb import mariadb_server
 from tests.services.rabbitmq import rabbitmq
+from tests.services.s3 import S3Server
+from tests.services.sftp import SftpServer
 from tests.support.connections import Exchange, bind, connector, connector_trigger, pubsub_trigger, runs_of
 from tests.support.documents import document, post, var
 from tests.support.outbox import failed_events
@@ -52,6 +56,42 @@ def test_a_message_runs_once_and_another_flow_can_publish_one(server, service, t
     server.publish(document(connector("1", topic.name, "EXECUTE_ACTION", **sent))).call()
     assert [json.loads(body)["data"] for body in bodies(service, 2)] == ["zoë", "second"]
     assert len(eventually(lambda: len(runs := runs_of(flow)) > 1 and runs)) == 2
+
+
+def test_one_message_moves_a_file_through_every_kind_of_server(server, rabbit, topic, postgres):
+    def action(task_id, connection, name, payload, then=(), **parameters):
+        parameters |= {"actionName": name, "connectorInputPayload": payload}
+        return connector(task_id, connection, "EXECUTE_ACTION", then, **parameters)
+
+    name, text, postgres_url = "$CloudPubSubMessage.data$", "Grüße; 'all'", postgres.new_database()
+    done = Exchange(rabbit, unique("done"))
+    done.received()
+    with SftpServer() as sftp, S3Server() as s3, mariadb_server() as mariadb, psycopg.connect(postgres_url) as database:
+        (sftp.root / "a.txt").write_text(text)
+        database.execute("CREATE TABLE files (id serial PRIMARY KEY, body text)")
+        database.commit()
+        mariadb_url = mariadb.new_database()
+        procedure = "CREATE PROCEDURE note(file int) INSERT INTO seen VALUES (file)"
+        mariadb.execute("CREATE TABLE seen (id int)", procedure, url=mariadb_url)
+        source, bucket = bind(server, sftp.url, options=sftp.options), bind(server, s3.url, options=s3.options)
+        copy = {"Bucket": s3.bucket, "ObjectName": name, "Content": "$got[1].Content$"}
+        row = {"entityType": "files", "connectorInputPayload": {"body": "$got[1].Content$"}}
+        steps = [
+            action("get", source, "Download", {"RemoteFile": name}, "put", connectorOutputPayload="$got$"),
+            action("put", bucket, "UploadObject", copy, "add"),
+            connector(
+                "add", bind(server, postgres_url), "CREATE_ENTITY", "note", connectorOutputPayload="$key$", **row
+            ),
+            action("note", bind(server, mariadb_url), "note", {"file": "$key.id$"}, "tell"),
+            action("tell", topic.name, "publishMessage", {"topic": done.name, "message": name}),
+        ]
+        flow = server.publish(document(*steps, triggers=[pubsub_trigger(topic.name)]))
+        topic.send("a.txt")
+        eventually(lambda: runs_of(flow))[0].reaches("SUCCEEDED", 120)
+        assert s3.read(s3.bucket, "a.txt").decode() == text
+        assert database.execute("SELECT * FROM files").fetchall() == [(1, text)]
+        assert mariadb.execute("SELECT * FROM seen", url=mariadb_url) == [(1,)]
+        assert done.received() == ["a.txt"]
 
 
 def test_a_message_sent_while_the_server_is_down_runs_when_it_is_back(server, service, topic):
