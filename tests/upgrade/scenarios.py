@@ -130,6 +130,27 @@ def loops(server, stub):
     looping("loop-children", "SubWorkflowScatterGatherTask", scatter, post(stub, "body"), "api_trigger/each")
 
 
+def long_histories(server, stub):
+    """A loop and a keeper continue as new."""
+    each = {"triggerId": "private_trigger/each", "listToIterate": "$items$", "iterationElementMapping": "n"}
+    steps = [task("SubWorkflowForEachLoopV2Task", "loop", (), each), post(stub, "pass")]
+    flow = server.publish(document(*steps, triggers=[private("each", "pass")], variables=N), "loop-long")
+    flow.fire(items=[0] * 680).reaches("SUCCEEDED", 600)
+
+    server.ok("POST", "/scheduled-tasks", {"name": "loop-long", "groupKey": "busy", "trigger": {"delay": "1d"}})
+
+    async def wake_until_renewed(client):
+        keeper = client.get_workflow_handle("headrace:group:busy")
+        first = (await keeper.describe()).run_id
+        while (await keeper.describe()).run_id == first:
+            await keeper.signal("wake")
+
+    eventually(
+        lambda: server.temporal(lambda client: client.count_workflows("WorkflowId = 'headrace:group:busy'")).count
+    )
+    server.temporal(wake_until_renewed)
+
+
 def delays_and_brakes(server, stub):
     flow = server.publish(document(plus("add", "n"), variables=N), "held")
     soon = {"triggerId": "api_trigger/main", "scheduleTime": (datetime.now(UTC) + timedelta(seconds=2)).isoformat()}
@@ -185,5 +206,5 @@ def schedule_triggers(server, stub):
 SCENARIOS = (
     *(schedule_triggers, recipes, groups, outbox_and_alerts, delays_and_brakes, loops, sub_integrations),
     *(suspensions, compensation, catchers_and_returns, retries_and_restarts, large_values, express),
-    *(forks_scripts_and_timers, data_tasks),
+    *(forks_scripts_and_timers, data_tasks, long_histories),
 )
