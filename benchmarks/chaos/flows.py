@@ -54,6 +54,14 @@ def flows(stub: Service) -> dict[str, Document]:
     edges = [when("$`Task_wait_isApproved`$ = true", "approved"), when("$`Task_wait_isApproved`$ = false", "rejected")]
     return {
         "retry": flow(call("ship", "finish", **retry("EXPONENTIAL_BACKOFF", RETRIES, "100ms")), call("finish")),
+        "express": flow(
+            *(
+                call("begin", "ship"),
+                call("ship", "finish", **retry("FIXED_INTERVAL", RETRIES, "100ms")),
+                call("finish"),
+            ),
+            executionProfile="EXPRESS",
+        ),
         "restart": saga(call("ship", **retry(RESTART, 1, "100ms"))),
         "saga": saga(call("ship")),
         "fatal": saga(task("SuspendTask", "wait"), call("audit", **retry("FATAL")), start=["reserve", "audit"]),

@@ -75,6 +75,11 @@ def _retry(name: str, chance: random.Random) -> Story:
     return _plain(Event(name, "retry", ["ship", "finish"], failing="ship", fails=lambda calls: len(calls) <= RETRIES))
 
 
+def _express(name: str, chance: random.Random) -> Story:
+    effects, failures = ["begin", "ship", "finish"], chance.randint(0, RETRIES)
+    return _plain(Event(name, "express", effects, failing="ship", fails=lambda calls: len(calls) <= failures))
+
+
 def _restart(name: str, chance: random.Random) -> Story:
     effects = ["reserve", "charge", "refund", "release", "ship"]
     event = Event(name, "restart", effects, keys={"reserve": 2, "charge": 2, "ship": 2}, failing="ship")
@@ -182,6 +187,7 @@ def _group(name: str, chance: random.Random) -> Story:
 
 KINDS = {
     "retry": _retry,
+    "express": _express,
     "restart": _restart,
     "saga": _saga,
     "fatal": _fatal,
