@@ -142,6 +142,9 @@ class Execution:
     @workflow.query(name=protocol.RECORD_QUERY, description="The execution's state, outputs and log")
     def record(self) -> Record:
         record = self._run.record()
+        if record.state.final and self._final is None:
+            # Its outbox event is not written yet. A replay now would leave that behind, to be revived as well.
+            return record.model_copy(update={"state": State.PROCESSING})
         return record.model_copy(update={"state": State.PENDING}) if self._pending else record
 
     @workflow.update(name=protocol.ANSWER_UPDATE, description="Waits for the first pause or the end of this attempt")

@@ -49,7 +49,7 @@ class OperationsActivities:
             if ending.failed and ending.original:
                 await delivery.keep_failed_run(self._services, ending.failed, ending.original)
             if ending.outbox_event is not None:
-                await self._services.operations.outbox.hand_to_keeper(ending.outbox_event)
+                await self._services.operations.outbox.note_ending(ending.outbox_event)
             if ending.frees_turn:
                 await self._services.operations.brakes.free_turn(ending.execution_id)
 

@@ -11,10 +11,10 @@ from headrace.operations.outbox import Cargo, Event, NewEvent, failure_key, is_f
 from headrace.plan import Mode
 from headrace.temporal.executions import derive_id
 
-# Waiting takes an activity slot, which the runs need. So a run wakes its event's keeper as it ends, and the keeper
-# looks by itself only for runs that were terminated.
+# Waiting takes an activity slot, which the runs need. So a run wakes its event's keeper as it ends. A crash can
+# delay the end after that, and a terminated run wakes nobody, so the keeper also looks by itself, ever less often.
 _WAIT_SECONDS = 3
-_LOOK_AGAIN = timedelta(minutes=5)
+_LONGEST_PAUSE = timedelta(minutes=5)
 
 
 class _StillRunningError(Exception):
@@ -33,7 +33,8 @@ async def attend(services: Services, event_id: int) -> datetime | None:
         try:
             await attempt(services, found)
         except _StillRunningError:
-            return datetime.now(UTC) + _LOOK_AGAIN
+            last_news: datetime = found["blocked_until"]
+            return (now := datetime.now(UTC)) + min(now - last_news, _LONGEST_PAUSE)
     return found
 
 

@@ -238,6 +238,16 @@ class Outbox:
     async def hand_to_keeper(self, event_id: int) -> None:
         await self._store.write(lambda connection: wake(connection, "event", [event_id]))
 
+    async def note_ending(self, event_id: int) -> None:
+        """The event's run is about to end. Its keeper looks now, and again soon if that was too early."""
+
+        def work(connection: Connection) -> None:
+            running = update(events).filter_by(id=event_id, is_running=True)
+            connection.execute(running.values(blocked_until=datetime.now(UTC)))
+            wake(connection, "event", [event_id])
+
+        await self._store.write(work)
+
     async def note_execution(self, event_id: int, execution_id: str) -> None:
         await self._store.write(lambda connection: _set(connection, event_id, execution_id=execution_id))
 
