@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -13,6 +14,7 @@ _WORDS = {DataType.INT: "Int", DataType.DOUBLE: "Double", DataType.BOOLEAN: "Boo
 # Replacing shorter values inside messages would garble them.
 _SHORTEST_SCRUBBED = 4
 _LONGEST_IN_URL = 8_192
+_SHORTEST_FRAGMENT = 24
 
 
 def masked(record: Record, plan: Plan) -> Record:
@@ -49,9 +51,24 @@ def scrubber(secrets: list[Any]) -> Callable[[str], str]:
     def scrub(text: str) -> str:
         for secret in texts:
             text = text.replace(secret, "[masked]")
+        # A message that was cut to length may hold only the start or the end of a long value.
+        for secret in (secret for secret in texts if len(secret) > 2 * _SHORTEST_FRAGMENT):
+            if secret[:_SHORTEST_FRAGMENT] in text:
+                text = "[masked]".join(_around_starts(text, secret))
+            if secret[-_SHORTEST_FRAGMENT:] in text:
+                text = "[masked]".join(part[::-1] for part in reversed(_around_starts(text[::-1], secret[::-1])))
         return text
 
     return scrub
+
+
+def _around_starts(text: str, secret: str) -> list[str]:
+    """The text, split at each stretch with which the secret begins."""
+    parts = []
+    while (at := text.find(secret[:_SHORTEST_FRAGMENT])) >= 0:
+        parts.append(text[:at])
+        text = text[at + len(commonprefix([text[at:], secret])) :]  # noqa: RUF071
+    return [*parts, text]
 
 
 def _forms(text: str) -> list[str]:

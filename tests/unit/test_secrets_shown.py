@@ -1,5 +1,6 @@
 import pytest
 
+from headrace.errors import shorten
 from headrace.masking import scrubber
 from headrace.operations.recipe_model import Side
 
@@ -14,3 +15,9 @@ def test_a_recipe_hides_its_urls_query_and_keeps_it_when_written_back():
     assert old.shown()["url"] == "http://shop.example/list?key=***&page=***"
     (written := Side.model_validate(old.shown())).keep_secrets_of(old)
     assert written.url == old.url
+
+
+def test_a_long_masked_value_is_taken_out_of_a_message_that_was_cut():
+    secret = "".join(f"{number:04}" for number in range(1_000))
+    scrubbed = scrubber([secret])(shorten(f"it answered {secret} to us"))
+    assert scrubbed == "it answered [masked] ... (cut from 4,018 characters) ... [masked] to us"
