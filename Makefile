@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services bench chaos record check format install constraints
+.PHONY: demo test test-services test-console bench chaos record check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/services
+	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console
 
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)
@@ -25,6 +25,11 @@ chaos: $(INSTALLED)
 # Adds today's histories and data folder to those that the upgrade tests keep.
 record: $(INSTALLED)
 	$(BIN)/python -m tests.upgrade.record
+
+# Biome lints the console's scripts and styles, and Chromium runs them. Both are installed when they are missing.
+test-console: $(INSTALLED)
+	$(BIN)/python -m tests.console.programs
+	$(BIN)/pytest tests/console
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from headrace.errors import ForbiddenError, HeadraceError
 from headrace.settings import Settings
 from headrace.store.access_keys import AccessKeys, Caller, Role, digest
 
-__all__ = ["Role", "Who", "allow", "anyone", "authorize", "holds", "identify", "require"]
+__all__ = ["Role", "Who", "allow", "anyone", "authorize", "holder_of", "holds", "identify", "like", "require"]
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -36,6 +36,17 @@ def anyone(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
+def like(other: Callable[..., Any]) -> Callable[[Endpoint], Endpoint]:
+    """The roles of another route with the same method."""
+
+    def register(endpoint: Endpoint) -> Endpoint:
+        if other in _ROLES:
+            _ROLES[endpoint] = _ROLES[other]
+        return endpoint
+
+    return register
+
+
 def holds(caller: Caller, *roles: Role) -> bool:
     return any(role in caller.roles for role in (*roles, Role.ADMIN))
 
@@ -45,11 +56,13 @@ async def identify(headers: Headers, settings: Settings, keys: AccessKeys) -> Ca
     if settings.admin_key is None:
         return Caller("local", [Role.ADMIN])
     scheme, _, key = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        return None
-    if hmac.compare_digest(digest(key.strip()), digest(settings.admin_key.get_secret_value())):
+    return await holder_of(key.strip(), settings, keys) if scheme.lower() == "bearer" else None
+
+
+async def holder_of(key: str, settings: Settings, keys: AccessKeys) -> Caller | None:
+    if settings.admin_key and hmac.compare_digest(digest(key), digest(settings.admin_key.get_secret_value())):
         return Caller("admin", [Role.ADMIN])
-    return await keys.find(key.strip())
+    return await keys.find(key)
 
 
 def authorize(request: Request, endpoint: Callable[..., Any]) -> None:

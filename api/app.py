@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from api import admin, approvals, brakes, codec, connections, events, groups, health, outbox, recipes
+from api import admin, approvals, brakes, codec, connections, console, events, groups, health, outbox, recipes
 from api.backend import Backend
 from api.errors import handle_errors
 from api.gate import Gate
@@ -35,6 +35,8 @@ def create_app(backend: Backend, only_health: bool = False) -> FastAPI:
     app.state.backend = backend
     for router in (*(() if only_health else _ROUTERS), health.router):
         app.include_router(router)
+    if not only_health:
+        console.add_to(app)
     handle_errors(app)
     app.add_middleware(Gate, backend=backend)
     return app

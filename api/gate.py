@@ -13,6 +13,7 @@ from api.errors import error_reply
 from api.google.oddities import straighten
 from headrace import limits, metrics
 from headrace.errors import ForbiddenError, HeadraceError
+from headrace.settings import Settings
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -22,6 +23,14 @@ _TOO_LARGE = f"the request is above the limit of {limits.REQUEST_BYTES // limits
 def _without_port(host: str) -> str:
     name, _, port = host.rpartition(":")
     return (name if name and port.isdigit() else host).lower()
+
+
+def _public_host(settings: Settings) -> str:
+    return urlsplit(settings.public_url or settings.own_url).netloc
+
+
+def is_from_own_page(headers: Headers, settings: Settings) -> bool:
+    return headers.get("origin", "").partition("://")[2] in (headers.get("host"), _public_host(settings))
 
 
 def _within_limit(receive: Receive) -> Receive:
@@ -46,8 +55,7 @@ class Gate:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._backend = backend
-        settings = backend.settings
-        self._public = urlsplit(settings.public_url or settings.own_url).netloc
+        self._public = _public_host(backend.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, headers, receive = time.perf_counter(), Headers(scope=scope), _within_limit(receive)
@@ -74,9 +82,5 @@ class Gate:
         if _without_port(host) not in (*_LOOPBACK, _without_port(self._public)):
             raise ForbiddenError(f"this server does not answer as {host}; set HEADRACE_PUBLIC_URL to that address")
         # The codec is called by Temporal's UI, and its path holds a token of its own.
-        if (
-            origin is not None
-            and origin.partition("://")[2] not in (host, self._public)
-            and not path.startswith("/codec/")
-        ):
+        if not (origin is None or is_from_own_page(headers, self._backend.settings) or path.startswith("/codec/")):
             raise ForbiddenError(f"requests from pages of {origin} are refused")

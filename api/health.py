@@ -1,7 +1,7 @@
 """Whether the server works, and where its Temporal is."""
 
 from fastapi import APIRouter, Request
-from fastapi.responses import PlainTextResponse, RedirectResponse, Response
+from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from api.access import Role, allow, anyone
@@ -41,9 +41,3 @@ async def status(request: Request, backend: UsesBackend) -> dict[str, str | None
 async def metrics() -> Response:
     """This process's counters, for Prometheus."""
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
-
-
-@router.get("/", include_in_schema=False)
-@anyone
-async def home() -> RedirectResponse:
-    return RedirectResponse("docs")

@@ -1,4 +1,4 @@
-"""`make demo`: starts the shop and a server, and sends three orders through order.yaml."""
+"""`make demo`: starts the shop and a server, sends four orders through order.yaml, and ends at the console."""
 
 import json
 import os
@@ -46,6 +46,14 @@ def wait_until_ready(base: str, server: subprocess.Popen[bytes]) -> None:
     sys.exit("The server did not start.")
 
 
+def wait_for_failed_event(base: str) -> None:
+    deadline = time.monotonic() + 120
+    while not call(f"{base}/outbox-rest/events/count").get("eventsCount"):
+        if time.monotonic() > deadline:
+            sys.exit("The order did not reach the outbox.")
+        time.sleep(0.2)
+
+
 def place(base: str, story: str, **order: object) -> Any:
     print(f"\n{story}\n    POST {base}/integrations/order/events?wait=true {json.dumps({'order': order})}", flush=True)
     reply = call(f"{base}/integrations/order/events?wait=true", {"order": order})
@@ -56,10 +64,14 @@ def place(base: str, story: str, **order: object) -> Any:
 def show(base: str) -> None:
     place(base, "1. A small order. The first charge fails, and is retried.", id=1, total=40)
     place(base, "2. An order that cannot be shipped. Charge and reservation are undone.", id=2, total=60, to="the Moon")
-    waiting = place(base, "3. A large order. It waits for approval.", id=3, total=250)["executionId"]
-    executions = f"{base}/v1/projects/default/locations/default/integrations/order/executions"
-    print(f"\nApprove it with\n    curl -X POST {executions}/{waiting}/suspensions/-:lift")
-    print(f"\nTemporal's web UI: {call(f'{base}/status')['temporalUi']}\nThe API's docs:    {base}/docs", flush=True)
+    print("\n3. An order that nobody waits for. Its shipment fails once, so it goes to the outbox.", flush=True)
+    call(f"{base}/integrations/order/events", {"order": {"id": 3, "total": 80, "to": "an island"}})
+    wait_for_failed_event(base)
+    waiting = place(base, "4. A large order. It waits for approval.", id=4, total=250)["executionId"]
+    print(f"\nTemporal's web UI: {call(f'{base}/status')['temporalUi']}\nThe API's docs:    {base}/docs")
+    print(f"\nThe console is at  {base}")
+    print(f"    Approve order 4: {base}/console/executions/{waiting}")
+    print(f"    Revive order 3:  {base}/console/operations", flush=True)
 
 
 def main() -> None:

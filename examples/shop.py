@@ -1,5 +1,6 @@
-"""The service that the examples call. Each order's first charge fails, and nothing ships to the Moon.
+"""The service that the examples call.
 
+Each order's first charge fails. Nothing ships to the Moon, and the first try at shipping to an island fails.
 Run it with `python examples/shop.py`.
 """
 
@@ -7,6 +8,7 @@ import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 tried_charges: set[str] = set()
+tried_islands: set[str] = set()
 customers: list[dict[str, object]] = []
 
 
@@ -19,6 +21,9 @@ class Shop(BaseHTTPRequestHandler):
             self.answer(503, {"error": "the card network is busy"})
         elif self.path == "/shipments" and order.get("to") == "the Moon":
             self.answer(422, {"error": "no carrier goes there"})
+        elif self.path == "/shipments" and order.get("to") == "an island" and str(order["id"]) not in tried_islands:
+            tried_islands.add(str(order["id"]))
+            self.answer(503, {"error": "the ferry is not running"})
         else:
             self.answer(201, {"id": f"{self.path.strip('/').removesuffix('s')}-{order['id']}"})
 

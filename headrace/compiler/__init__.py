@@ -28,6 +28,17 @@ def compile_document(
     name: str, data: dict[str, Any], kinds: Kinds, config: Mapping[str, Any] | None = None
 ) -> Compiled:
     """Compile a parsed document, with `config` as the values of its config variables. Raises DocumentError."""
+    plan, findings = draft_plan(name, data, kinds, config)
+    if findings.errors:
+        raise DocumentError(findings.errors)
+    plan.seal()
+    return Compiled(plan, findings.warnings)
+
+
+def draft_plan(
+    name: str, data: dict[str, Any], kinds: Kinds, config: Mapping[str, Any] | None = None
+) -> tuple[Plan, Findings]:
+    """As much of a plan as a faulty document allows. It can be drawn, but not run."""
     findings = Findings()
     document = read_document(data, findings)
     if len(document.task_configs) > limits.TASKS:
@@ -52,7 +63,4 @@ def compile_document(
     )
     check_graph(plan, tasks.awaited, findings)
     findings.warn_of_unknown_variables(variables)
-    if findings.errors:
-        raise DocumentError(findings.errors)
-    plan.seal()
-    return Compiled(plan, findings.warnings)
+    return plan, findings

@@ -3,11 +3,14 @@
 import asyncio
 import base64
 from contextlib import suppress
-from datetime import UTC, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from temporalio.api.workflow.v1 import WorkflowExecutionInfo
 from temporalio.api.workflowservice.v1 import ListWorkflowExecutionsRequest
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.converter import decode_typed_search_attributes
 
 from headrace.engine.records import Record, State
 from headrace.errors import InvalidError, NotFoundError
@@ -37,7 +40,33 @@ _KEYWORDS = {
     "execution_id": "WorkflowId",
 }
 _ANYTHING = f"{protocol.INTEGRATION.name} IS NOT NULL"
+_AWAITING = f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true"
 _READ_AT_ONCE = 8
+_PATIENCE = timedelta(seconds=20)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the visibility store knows of an execution. A task that waits for a retry counts as PROCESSING."""
+
+    execution_id: str
+    integration: str
+    trigger_id: str
+    state: State
+    start: datetime
+    end: datetime | None
+
+
+def _summary(info: WorkflowExecutionInfo) -> Summary:
+    attributes = decode_typed_search_attributes(info.search_attributes)
+    status, state = WorkflowExecutionStatus(info.status), State(attributes.get(protocol.STATE) or State.PROCESSING)
+    if status == WorkflowExecutionStatus.COMPLETED:
+        state = State.SUCCEEDED
+    elif status != WorkflowExecutionStatus.RUNNING and not state.final:
+        state = State.FAILED if status == WorkflowExecutionStatus.FAILED else State.CANCELLED
+    end = info.close_time.ToDatetime(UTC) if info.HasField("close_time") else None
+    trigger = attributes.get(protocol.TRIGGER) or ""
+    return Summary(info.execution.workflow_id, info.type.name, trigger, state, info.start_time.ToDatetime(UTC), end)
 
 
 def _literal(text: str) -> str:
@@ -80,13 +109,38 @@ class Search:
         return [record for record in await self._records(identifiers) if wanted.holds(_row(record))], token
 
     async def awaiting_decision(self, size: int, token: str) -> tuple[list[Record], str]:
-        identifiers, token = await self._ids(f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true", size, token)
+        identifiers, token = await self._ids(_AWAITING, size, token)
         return await self._records(identifiers), token
+
+    async def summaries(self, wanted: Filter, size: int, token: str) -> tuple[list[Summary], str]:
+        """Like `page`, in one call: no record is read, so the filter is applied only as far as Temporal can."""
+        found, token = await self._list(_narrow(wanted), size, token)
+        return list(map(_summary, found)), token
+
+    async def count_awaiting_decision(self) -> int:
+        with translated("search"):
+            return (await self._client.count_workflows(f"{self._ours} AND {_AWAITING}", rpc_timeout=_PATIENCE)).count
+
+    async def tally(self, integration: str, since: datetime) -> dict[State, int]:
+        """Of the executions started since then, those that succeeded, failed, and (as PROCESSING) have yet to end."""
+        query = (
+            f"{self._ours} AND {protocol.INTEGRATION.name} = {_literal(integration)} AND {_STATE} != 'CANCELLED' "
+            f"AND StartTime >= {_literal(since.isoformat())} GROUP BY ExecutionStatus"
+        )
+        with translated("search"):
+            groups = (await self._client.count_workflows(query, rpc_timeout=_PATIENCE)).groups
+        counts = {str(group.group_values[0]): group.count for group in groups}
+        statuses = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSING: "Running"}
+        return {state: counts.get(status, 0) for state, status in statuses.items()}
 
     async def replays_of(self, execution_id: str) -> list[str]:
         return (await self._ids(f"{protocol.REPLAY_OF.name} = {_literal(execution_id)}", 100, ""))[0]
 
     async def _ids(self, query: str, size: int, token: str) -> tuple[list[str], str]:
+        found, token = await self._list(query, size, token)
+        return list(dict.fromkeys(item.execution.workflow_id for item in found)), token
+
+    async def _list(self, query: str, size: int, token: str) -> tuple[list[WorkflowExecutionInfo], str]:
         try:
             position = base64.urlsafe_b64decode(token)
         except ValueError:
@@ -98,9 +152,8 @@ class Search:
             next_page_token=position,
         )
         with translated("search"):
-            reply = await self._client.workflow_service.list_workflow_executions(request, timeout=timedelta(seconds=20))
-        identifiers = list(dict.fromkeys(item.execution.workflow_id for item in reply.executions))
-        return identifiers, base64.urlsafe_b64encode(reply.next_page_token).decode()
+            reply = await self._client.workflow_service.list_workflow_executions(request, timeout=_PATIENCE)
+        return list(reply.executions), base64.urlsafe_b64encode(reply.next_page_token).decode()
 
     async def _records(self, identifiers: list[str]) -> list[Record]:
         slots = asyncio.Semaphore(_READ_AT_ONCE)

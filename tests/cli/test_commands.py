@@ -119,7 +119,9 @@ def test_the_demo_shows_a_retry_a_compensation_and_an_approval():
         "shipment-1",
         "DELETE /charges/2",
         "DELETE /reservations/2",
+        "/shipments -> 503",
         "SUSPENDED",
         "web UI: http://127.0.0.1:",
+        "The console is at  http://127.0.0.1:",
     ]
     assert re.search(".*".join(story), shown, re.DOTALL), shown

@@ -1,0 +1,26 @@
+"""The web console: pages rendered on the server, whose forms call the API's own routes."""
+
+from fastapi import FastAPI, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from api.console import approvals, executions, firing, home, integrations, operations, signin, versions
+
+_ROUTERS = (
+    *(signin.router, integrations.router, versions.router, firing.router),
+    *(executions.router, approvals.router, operations.router, home.router),
+)
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        """Browsers ask each time, so that an upgrade never meets an old script."""
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
+def add_to(app: FastAPI) -> None:
+    app.mount("/console/static", _Assets(packages=[(__name__, "static")]))
+    for router in _ROUTERS:
+        app.include_router(router)

@@ -1,0 +1,78 @@
+"""The list of integrations, and uploading to it."""
+
+import asyncio
+import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Form, Query, Request, Response, UploadFile
+
+from api.backend import UsesBackend
+from api.console.formats import counted, url
+from api.console.outlines import config_in_use, config_of
+from api.console.pages import console_router, go, page
+from headrace.document.source import check_name, integration_name, read_text
+from headrace.errors import DocumentError, InvalidError, UnavailableError
+
+router = console_router()
+
+_PAGE = 25
+_RECENT = timedelta(hours=24)
+_PATIENCE = 5
+
+
+@router.get("/integrations")
+async def list_integrations(
+    request: Request, backend: UsesBackend, q: str = "", skip: Annotated[int, Query(ge=0)] = 0
+) -> Response:
+    found = [item for item in await backend.versions.integrations() if q.strip().lower() in item.name.lower()]
+    found.sort(key=lambda item: item.name.lower())
+    shown, since, tallies = found[skip : skip + _PAGE], datetime.now(UTC) - _RECENT, {}
+    with suppress(UnavailableError, TimeoutError):  # The list itself needs no Temporal.
+        async with asyncio.timeout(_PATIENCE):
+            counts = await asyncio.gather(*(backend.search.tally(item.name, since) for item in shown))
+        tallies = {item.name: count for item, count in zip(shown, counts, strict=True)}
+    return await page(
+        request,
+        "integrations.html",
+        integrations=shown,
+        tallies=tallies,
+        paused=[brake["integration"] for brake in await backend.operations.brakes.describe() if brake["paused"]],
+        q=q,
+        first=url("integrations", q=q) if skip else "",
+        more=url("integrations", q=q, skip=skip + _PAGE) if found[skip + _PAGE :] else "",
+    )
+
+
+@router.post("/integrations")
+async def upload(
+    request: Request,
+    backend: UsesBackend,
+    file: UploadFile,
+    name: Annotated[str, Form()] = "",
+    publish: Annotated[bool, Form()] = False,
+) -> Response:
+    """The draft is kept whatever the compiler says, so that its page can mark the errors."""
+    path, content = Path(file.filename or "upload"), await file.read()
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        raise InvalidError("the file is not text; upload an export in JSON or YAML, saved as UTF-8") from None
+    source = await asyncio.to_thread(read_text, text, "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON")
+    name = check_name(name.strip() or integration_name(source, path))
+    version = await backend.versions.add(name, source)
+    address, kept = url("integrations", name, version=version.id), f"Version {version.number} is kept as a draft"
+    if not publish:
+        return go(request, address, f"{kept}.")
+    try:
+        compiled = await backend.publisher.compile(name, source, None)
+    except DocumentError as error:
+        return go(request, address, f"{kept}, since it has {counted(len(error.problems), 'error')}.", "bad")
+    # An export's own config values are often those of another environment.
+    in_use = await config_in_use(backend, version)
+    if any(value is None or in_use.get(key, value) != value for key, value in config_of(compiled.plan).items()):
+        return go(request, address, f"{kept}. Check its config values, and then publish it.", "warn")
+    await backend.publisher.publish(version, compiled)
+    return go(request, address, f"Version {version.number} is published.")

@@ -1,0 +1,94 @@
+"""A version with all that its page shows: its drawing, its tasks' parameters, and the compiler's problems."""
+
+import asyncio
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from api.backend import Backend
+from api.console.documents import Secrets
+from api.console.graph import Drawing, draw
+from api.google.versions import source_of
+from headrace.compiler import Compiled, draft_plan
+from headrace.document.model import SKIP_FAULTS, Document
+from headrace.engine.records import Record
+from headrace.errors import NotFoundError, Problem
+from headrace.masking import scrubber
+from headrace.plan import Plan, Variable
+from headrace.references import is_config
+from headrace.store.versions import Version
+from headrace.values import Variables
+
+_KEPT_DRAWINGS = 50
+# An execution's page is asked for several times a second, and neither a plan nor its version ever changes.
+_drawings: OrderedDict[tuple[str, str, str, bool], Drawing] = OrderedDict()
+
+
+@dataclass(frozen=True)
+class Outline:
+    plan: Plan
+    document: Document  # Masked.
+    drawing: Drawing
+    problems: list[Problem]
+    masked: set[str]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity != "warning"]
+
+    @property
+    def errors_in_the_file(self) -> list[Problem]:
+        """The others are mended by giving another config value."""
+        return [error for error in self.errors if not is_config(error.place.removeprefix("variable "))]
+
+
+def _read(data: dict[str, Any]) -> Document:
+    return Document.model_validate(data, context=SKIP_FAULTS)
+
+
+def config_of(plan: Plan) -> Variables:
+    return {name: variable.default for name, variable in plan.variables.items() if is_config(name)}
+
+
+async def _variables_in_use(backend: Backend, version: Version) -> dict[str, Variable]:
+    if published := await backend.versions.find_published(version.integration):
+        return published.plan.variables
+    return (await backend.versions.plan(version.plan)).variables if version.plan else {}
+
+
+async def config_in_use(backend: Backend, version: Version) -> Variables:
+    """The config values with which the integration is published, or else those with which this version was."""
+    return {name: item.default for name, item in (await _variables_in_use(backend, version)).items() if is_config(name)}
+
+
+async def outline_of(backend: Backend, version: Version, given: Variables | None = None) -> Outline:
+    """As it would be published now, with the config values in use and those given."""
+    data, config = (await source_of(version)).data, await config_in_use(backend, version) | (given or {})
+    # A value that is carried over stays masked, whatever this version says of it.
+    hidden = {name for name, item in (await _variables_in_use(backend, version)).items() if item.masked}
+
+    def work() -> Outline:
+        plan, findings = draft_plan(version.integration, data, backend.publisher.kinds, config)
+        secrets = Secrets(data)
+        secrets.keys |= hidden
+        document = _read(secrets.hide(data))
+        scrub = scrubber([*secrets.values(), *(config.get(key) for key in secrets.keys)])
+        problems = [replace(item, message=scrub(item.message)) for item in (*findings.errors, *findings.warnings)]
+        return Outline(plan, document, draw(plan, document), problems, secrets.keys)
+
+    outline = await asyncio.to_thread(work)
+    return replace(outline, problems=await backend.publisher.warnings(Compiled(outline.plan, outline.problems)))
+
+
+async def drawing_of(backend: Backend, record: Record, with_conditions: bool) -> Drawing:
+    key = (record.plan, record.origin.version_id, record.trigger_id, with_conditions)
+    if drawing := _drawings.get(key):
+        return drawing
+    plan, data = await backend.versions.plan(record.plan), {}
+    with suppress(NotFoundError):  # The plan outlives its version, and loses only the positions.
+        data = (await source_of(await backend.versions.get(record.integration, record.origin.version_id))).data
+    drawing = _drawings[key] = await asyncio.to_thread(lambda: draw(plan, _read(data), *key[2:]))
+    if len(_drawings) > _KEPT_DRAWINGS:
+        _drawings.popitem(last=False)
+    return drawing

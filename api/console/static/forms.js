@@ -1,0 +1,65 @@
+// What forms do besides posting: asking first, ticking all, sending a dropped file, and previewing a call.
+
+const dialog = document.getElementById("confirm");
+let confirmed = null;
+let isSending = false;
+
+function ask(button) {
+  dialog.querySelector("p").textContent = button.dataset.confirm;
+  dialog.querySelector("[value=yes]").textContent = button.textContent;
+  dialog.returnValue = "";
+  dialog.onclose = () => {
+    confirmed = dialog.returnValue ? button : null;
+    confirmed?.form?.requestSubmit(button);
+  };
+  dialog.showModal();
+}
+
+document.addEventListener("submit", (event) => {
+  const button = event.submitter;
+  if (event.target.method !== "post") return;
+  if (isSending) {
+    event.preventDefault(); // A double click must not fire twice.
+  } else if (button?.dataset.confirm && button !== confirmed) {
+    event.preventDefault();
+    ask(button);
+  } else {
+    isSending = true;
+    document.body.classList.add("sending");
+  }
+});
+
+addEventListener("pageshow", () => {
+  isSending = false;
+  document.body.classList.remove("sending");
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
+  if (target.matches("[data-ticks-all]")) {
+    for (const box of target.form.querySelectorAll("[name=chosen]")) box.checked = target.checked;
+  }
+});
+
+for (const type of ["dragenter", "dragleave", "drop"]) {
+  document.addEventListener(type, ({ target }) =>
+    target.closest?.(".drop")?.classList.toggle("over", type === "dragenter"),
+  );
+}
+
+// The server writes the command, so that its quoting exists once.
+let previews = 0;
+document.querySelector("[data-preview]")?.addEventListener("input", async ({ currentTarget: form }) => {
+  const number = ++previews;
+  const body = new URLSearchParams(new FormData(form));
+  const text = await fetch(form.dataset.preview, { method: "POST", body, redirect: "error" })
+    .then((reply) => reply.text())
+    .catch(() => "# The server gives no answer.");
+  if (number === previews) document.getElementById("preview").textContent = text;
+});
+
+document.querySelector("[data-copy]")?.addEventListener("click", ({ currentTarget: button }) => {
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  navigator.clipboard?.writeText(source.textContent); // Over plain HTTP there is none, and the selection has to do.
+});

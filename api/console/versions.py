@@ -1,0 +1,114 @@
+"""An integration's graph and versions: publishing, comparing and downloading them."""
+
+import asyncio
+from collections import defaultdict
+
+from fastapi import Request, Response
+from starlette.datastructures import FormData
+
+from api.backend import Backend, UsesBackend
+from api.console.documents import Secrets, compare
+from api.console.fields import Field, field_for, values_of
+from api.console.formats import pretty, url
+from api.console.graph import describe_policy
+from api.console.outlines import Outline, config_in_use, config_of, outline_of
+from api.console.pages import back, console_router, download, go, page
+from api.google import versions
+from api.google.versions import source_of
+from headrace import limits
+from headrace.errors import InvalidError, NotFoundError, Problem
+from headrace.store.versions import Version, VersionState
+
+router = console_router("/console/integrations/{name}")
+
+
+async def _all(backend: Backend, name: str) -> list[Version]:
+    if found := await backend.versions.of(name):
+        return found
+    raise NotFoundError(f"there is no integration {name}")
+
+
+def _published(found: list[Version]) -> Version | None:
+    return next((item for item in found if item.state == VersionState.ACTIVE), None)
+
+
+def _config_fields(outline: Outline, form: FormData) -> list[Field]:
+    plan = outline.plan
+    return [field_for(key, plan.variables[key], form, key in outline.masked) for key in config_of(plan)]
+
+
+@router.get("")
+async def show(request: Request, backend: UsesBackend, name: str, version: str = "") -> Response:
+    found = await _all(backend, name)
+    shown = await backend.versions.get(name, version) if version else _published(found) or found[0]
+    outline = await outline_of(backend, shown)
+    problems = defaultdict(list)
+    for problem in outline.problems:
+        problems[problem.place].append(problem)
+    return await page(
+        request,
+        "integration.html",
+        name=name,
+        published=_published(found),
+        version=shown,
+        outline=outline,
+        problems=problems,
+        listed=outline.problems[: limits.PROBLEMS_SHOWN],
+        marks={box.place: _mark(problems[box.place]) for box in outline.drawing.boxes},
+        boxes={box.place: box for box in outline.drawing.boxes},
+        tasks={task.task_id: task for task in reversed(outline.document.task_configs)},
+        config=_config_fields(outline, FormData()),
+        describe_policy=describe_policy,
+    )
+
+
+def _mark(problems: list[Problem]) -> str:
+    return "INVALID" if any(item.severity != "warning" for item in problems) else "WARNING" if problems else ""
+
+
+@router.get("/versions")
+async def list_versions(request: Request, backend: UsesBackend, name: str, old: str = "", new: str = "") -> Response:
+    """With a comparison, by default of the latest two."""
+    found = await _all(backend, name)
+    after = await backend.versions.get(name, new) if new else found[0]
+    earlier = next((item for item in found if item.number < after.number), after)
+    before = await backend.versions.get(name, old) if old else earlier
+    changes = await asyncio.to_thread(compare, (await source_of(before)).data, (await source_of(after)).data)
+    return await page(
+        request,
+        "versions.html",
+        name=name,
+        published=_published(found),
+        versions=found,
+        before=before,
+        after=after,
+        changes=changes,
+    )
+
+
+@router.get("/versions/{version_id}/download")
+async def download_version(backend: UsesBackend, name: str, version_id: str) -> Response:
+    version = await backend.versions.get(name, version_id)
+    source = await source_of(version)
+    masked = await asyncio.to_thread(lambda: Secrets(source.data).hide(source.data))
+    if masked == source.data:
+        return download(f"{name}+{version.number}.{source.format.lower()}", source.text)
+    return download(f"{name}+{version.number}+masked.json", pretty(masked))
+
+
+@router.post("/versions/{version_id}/publish")
+async def publish(request: Request, backend: UsesBackend, name: str, version_id: str) -> Response:
+    """A config value that is left empty stays as it is in use."""
+    version = await backend.versions.get(name, version_id)
+    given = values_of(_config_fields(await outline_of(backend, version), await request.form()))
+    if errors := (await outline_of(backend, version, given)).errors:
+        raise InvalidError(f"version {version.number} was not published: {errors[0]}")
+    config = await config_in_use(backend, version) | given
+    await versions.publish(backend, name, version_id, versions.Publish(config_parameters=config))
+    return go(request, url("integrations", name), f"Version {version.number} is published.")
+
+
+@router.post("/versions/{version_id}/unpublish")
+async def unpublish(request: Request, backend: UsesBackend, name: str, version_id: str) -> Response:
+    await versions.unpublish(backend, name, version_id)
+    return back(request, f"{name} no longer answers its triggers.")

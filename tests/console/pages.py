@@ -1,0 +1,45 @@
+"""What a person does on the console's pages."""
+
+import json
+
+from playwright.sync_api import expect
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, name):
+    press(page.get_by_role("dialog"), name)
+
+
+def follow(scope, name):
+    scope.get_by_role("link", name=name).first.click()
+
+
+def upload(page, name, content):
+    text = content if isinstance(content, str) else json.dumps(content)
+    page.goto("/console/integrations")
+    with page.expect_navigation():
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        page.locator("input[type=file]").set_input_files(file)
+
+
+def box(page, label, state=""):
+    return page.locator("#graph").get_by_role("link", name=f"{label}: {state}")
+
+
+def expect_state(page, word):
+    expect(page.locator("#state")).to_have_text(word)
+
+
+def expect_notice(page, text):
+    expect(page.locator(".toast").first).to_contain_text(text)
+
+
+def downloaded(page, link):
+    with page.expect_download() as started:
+        link.click()
+    return started.value.path().read_text()

@@ -1,0 +1,33 @@
+"""Finds Chromium and Biome, and installs them when they are missing.
+
+python -m tests.console.programs [--write]    # lints, or formats, the console's scripts and styles
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.services.programs import installed
+from tests.support.server import ROOT
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+def chromium():
+    """The one that CHROMIUM names, or one on PATH, or else Debian's."""
+    if found := os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None):
+        return found
+    assert shutil.which("apt-get") and os.geteuid() == 0, "install Chromium, or set CHROMIUM to its path"
+    for command in (["update"], ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"]):
+        subprocess.run(["apt-get", "-qq", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+    return shutil.which("chromium")
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu", "--disable-quic"])
+
+
+if __name__ == "__main__":
+    biome = installed("biome", "biome 2.4.*") / "biome"
+    sys.exit(subprocess.call([biome, "check", "--error-on-warnings", *sys.argv[1:]], cwd=ROOT))

@@ -1,0 +1,50 @@
+from playwright.sync_api import expect
+
+from tests.console.pages import box, confirm, expect_notice, follow, press, upload
+from tests.support.documents import document, post, task
+from tests.support.server import Integration, unique
+
+
+def test_errors_are_marked_on_their_tasks(visit, server):
+    flow = document(
+        task("SuspendTask", "a", "b", displayName="Sound"),
+        task("SuspenTask", "b", "c", displayName="Misspelt"),
+        task("SuspendTask", "c", "gone", displayName="Dangling"),
+    )
+    page = visit(server, "/")
+    upload(page, f"{(name := unique())}.json", flow)
+    expect_notice(page, "kept as a draft, since it has 2 errors")
+    expect(page.locator(".box.bad .title")).to_have_text(["Misspelt", "Dangling"])
+    box(page, "Misspelt").click()
+    expect(page.locator("details[open]")).to_contain_text("did you mean SuspendTask?")
+    expect(page.get_by_role("button", name="Publish")).to_have_count(0)
+    assert Integration(server, name, "", []).post().status_code == 404
+
+    upload(page, "notes.json", "{ not a flow")
+    expect_notice(page, "broken JSON")
+
+
+def test_versions_are_compared_and_a_new_one_keeps_the_config_in_use(visit, server, service):
+    def flow(label, *more):
+        config = [{"parameter": {"key": "`CONFIG_site`", "defaultValue": "staging"}}]
+        first = post(service, "a", body="$`CONFIG_site`$", displayName=label)
+        return document(*more, first, start=["a"], integrationConfigParameters=config)
+
+    integration = server.publish(flow("Before"), site="production")
+    page = visit(server, "/")
+    upload(page, f"{integration.name}.json", flow("After", post(service, "b")))
+    expect_notice(page, "Check its config values")
+    press(page, "Publish")
+    expect_notice(page, "Version 2 is published.")
+    integration.call()
+    assert service.calls[0].body == "production"
+
+    follow(page, "Versions")
+    expect(page.locator("section header")).to_have_text(["Task aChanged", "Task bAdded"])
+    changed = page.locator(".diff").first
+    expect(changed.locator("del, ins")).to_have_text(['- "displayName": "Before",', '+ "displayName": "After",'])
+
+    press(page, "Unpublish")
+    confirm(page, "Unpublish")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Not published")
+    assert integration.post().status_code == 404
