@@ -76,6 +76,8 @@ def listen(settings: Settings) -> socket.socket:
     except OSError as error:
         where = f"{settings.host}:{settings.port}"
         raise HeadraceError(f"cannot listen on {where} ({error.strerror}); choose another --port or --host") from None
+    # Connections inherit this. Without it a reply's body waits 40 ms for the client to acknowledge its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     settings.port = listener.getsockname()[1]
     return listener
 
