@@ -118,7 +118,6 @@ async def open_parts(
 def _tune_memory() -> None:
     # What is loaded by now stays for good, and looking through it for garbage would stall runs.
     gc.freeze()
-    gc.set_threshold(10_000)
     # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
