@@ -4,13 +4,15 @@ import asyncio
 import math
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.app import create_app
 from api.backend import Backend
+from api.errors import error_reply
 from cli.sandbox import open_sandbox
 from cli.wiring import Parts
 from headrace.cases import Case, Trial
@@ -53,10 +55,25 @@ def application(parts: Parts, only_health: bool = False) -> FastAPI:
     return create_app(backend, only_health)
 
 
+def _answering_when_stopped(app: ASGIApp) -> ASGIApp:
+    """Uvicorn cancels the requests that outlast the drain, and would answer them with a bare 500."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            with suppress(RuntimeError):  # Its answer had begun.
+                await error_reply(503, "the server is stopping; a run that this request started goes on")(
+                    scope, receive, send
+                )
+
+    return handle
+
+
 @asynccontextmanager
 async def serving(parts: Parts, listener: socket.socket, only_health: bool = False) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        application(parts, only_health),
+        _answering_when_stopped(application(parts, only_health)),
         access_log=False,  # Paths hold approval links, and query strings can hold secrets.
         log_config=None,
         lifespan="off",

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
@@ -48,6 +49,20 @@ def test_after_sigkill_a_call_is_made_again_under_its_key_without_spending_a_ret
     assert [call.headers["Idempotency-Key"] for call in service.calls] == [
         service.calls[0].headers["Idempotency-Key"]
     ] * 2
+
+
+def test_a_caller_who_outlasts_the_drain_gets_503_and_later_the_result(tmp_path, service):
+    gate = service.hold("/slow")
+    with Server(tmp_path, drain=1) as server, ThreadPoolExecutor() as pool:
+        integration = server.publish(document(post(service, "slow")))
+        waiting = pool.submit(integration.post, {}, {"Idempotency-Key": "k"}, wait=True)
+        eventually(lambda: service.calls)
+        server.stop()
+        assert waiting.result().json()["error"]["status"] == "UNAVAILABLE"
+        gate.set()
+        server.start()
+        assert integration.post({}, {"Idempotency-Key": "k"}, wait=True).json()["state"] == "SUCCEEDED"
+    assert "Traceback" not in server.log
 
 
 def test_a_temporal_that_was_left_behind_is_replaced(tmp_path):
