@@ -25,6 +25,7 @@ from tests.support.waiting import eventually
 
 _INTEGRATIONS = 20
 _STEPS = 20
+_REFRESH = {"X-Refresh": "1"}
 _SEEN = """(label) => new Promise((resolve) => {
     const look = () => document.querySelector(`[aria-label="${label}"]`) && resolve(Date.now() / 1000);
     new MutationObserver(look).observe(document.body, { subtree: true, attributes: true, childList: true });
@@ -50,9 +51,8 @@ def fill(server: Server, stub: Service, size: int) -> None:
         list(pool.map(start, range(size)))
 
     def counted() -> int:
-        found = re.findall(
-            r">([\d,]+) (?:succeeded|failed|in progress)<", server.http.get("/console/integrations").text
-        )
+        listed = server.http.get("/console/integrations", headers=_REFRESH).text
+        found = re.findall(r">([\d,]+) (?:succeeded|failed|in progress)<", listed)
         return sum(int(count.replace(",", "")) for count in found)
 
     eventually(lambda: counted() == size, 600)
@@ -61,7 +61,7 @@ def fill(server: Server, stub: Service, size: int) -> None:
 def lists(server: Server) -> Iterator[Figure]:
     second = re.search(r'href="/console/([^"]+)">Next page', server.http.get("/console/executions").text)[1]
     pages = {
-        f"{_INTEGRATIONS} integrations with their counts": ("integrations", "integration-"),
+        f"{_INTEGRATIONS} integrations": ("integrations", "integration-"),
         "Executions": ("executions", "execution-"),
         "Executions, second page": (html.unescape(second), "execution-"),
         "Executions of one integration": ("executions?integration=count-1", "execution-"),
@@ -71,14 +71,19 @@ def lists(server: Server) -> Iterator[Figure]:
         "Failed events": ("operations/events", "event-"),
     }
     for label, (path, row) in pages.items():
-        times = []
-        for _ in range(11):
-            began = time.perf_counter()
-            reply = server.http.get(f"/console/{path}")
-            times.append(1000 * (time.perf_counter() - began))
-            assert f'id="{row}' in reply.text, path
-        yield Figure(f"{label}: median of 11", median(times), "ms", 300)
-        yield Figure(f"{label}: the first", times[0], "ms")
+        yield Figure(label, milliseconds(server, path, row), "ms", 300)
+    counts = milliseconds(server, "integrations", "integration-", _REFRESH)
+    yield Figure("All the integrations' counts, which follow their page", counts, "ms")
+
+
+def milliseconds(server: Server, path: str, row: str, headers: dict[str, str] | None = None) -> float:
+    times = []
+    for _ in range(11):
+        began = time.perf_counter()
+        reply = server.http.get(f"/console/{path}", headers=headers)
+        times.append(1000 * (time.perf_counter() - began))
+        assert f'id="{row}' in reply.text, path
+    return median(times)
 
 
 def changes(server: Server, stub: Service) -> Iterator[Figure]:

@@ -11,6 +11,7 @@ from api.backend import UsesBackend
 from api.console.formats import pretty, url
 from api.console.outlines import drawing_of
 from api.console.pages import answer_of, back, console_router, download, go, page
+from api.console.progress import arrows_taken, marks_of
 from api.console.timeline import Timeline
 from api.google import executions
 from api.google.names import ANY
@@ -62,8 +63,8 @@ async def show(request: Request, backend: UsesBackend, caller: Who, execution_id
         record=record,
         drawing=drawing,
         timeline=timeline,
-        marks=timeline.marks(drawing),
-        taken=timeline.taken(drawing),
+        marks=marks_of(record, drawing),
+        taken=arrows_taken(whole, await backend.versions.plan(record.plan), drawing),
         most_rows=_MOST_ROWS,
         can_resume=whole.progress is not None,
         events=await backend.operations.outbox.page(left_by(record.integration, execution_id), 0, 1)

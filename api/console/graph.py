@@ -76,7 +76,6 @@ class Arrow:
     target: Box
     text: str
     purpose: str = "next"  # Or catch, or undo.
-    is_conditional: bool = False
 
     def __post_init__(self) -> None:
         wide = any(map(_is_wide, self.text))
@@ -205,7 +204,7 @@ def draw(plan: Plan, document: Document, trigger_id: str = "", with_conditions: 
         for edge in fork.edges:
             if target := boxes.get(f"task {edge.to}"):
                 text = " ".join(edge.condition.split()) * with_conditions
-                arrows.append(Arrow(box, target, text, is_conditional=bool(edge.condition) or fork.first_match))
+                arrows.append(Arrow(box, target, text))
         for word, name in catchers:
             if (target := boxes.get(f"catcher {name}")) and uses[name] <= _MOST_ARROWS_TO_A_CATCHER:
                 arrows.append(Arrow(box, target, word, "undo" if word == "undo" else "catch"))

@@ -12,7 +12,7 @@ from fastapi import Form, Query, Request, Response, UploadFile
 from api.backend import UsesBackend
 from api.console.formats import counted, url
 from api.console.outlines import config_in_use, config_of
-from api.console.pages import console_router, go, page
+from api.console.pages import console_router, go, is_refresh, page
 from headrace.document.source import check_name, integration_name, read_text
 from headrace.errors import DocumentError, InvalidError, UnavailableError
 
@@ -20,7 +20,7 @@ router = console_router()
 
 _PAGE = 25
 _RECENT = timedelta(hours=24)
-_PATIENCE = 5
+_HASTE, _PATIENCE = 0.1, 20  # Seconds.
 
 
 @router.get("/integrations")
@@ -30,15 +30,17 @@ async def list_integrations(
     found = [item for item in await backend.versions.integrations() if q.strip().lower() in item.name.lower()]
     found.sort(key=lambda item: item.name.lower())
     shown, since, tallies = found[skip : skip + _PAGE], datetime.now(UTC) - _RECENT, {}
-    with suppress(UnavailableError, TimeoutError):  # The list itself needs no Temporal.
-        async with asyncio.timeout(_PATIENCE):
-            counts = await asyncio.gather(*(backend.search.tally(item.name, since) for item in shown))
-        tallies = {item.name: count for item, count in zip(shown, counts, strict=True)}
+    # The list itself needs no Temporal, and does not wait for it. The page's first refresh brings the other counts.
+    with suppress(UnavailableError, TimeoutError):
+        async with asyncio.timeout(_PATIENCE if is_refresh(request) else _HASTE):
+            for item in shown:
+                tallies[item.name] = await backend.search.tally(item.name, since)
     return await page(
         request,
         "integrations.html",
         integrations=shown,
         tallies=tallies,
+        counts_follow=len(tallies) < len(shown) and not is_refresh(request),
         paused=[brake["integration"] for brake in await backend.operations.brakes.describe() if brake["paused"]],
         q=q,
         first=url("integrations", q=q) if skip else "",

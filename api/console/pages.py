@@ -42,7 +42,7 @@ _TEMPLATES.filters.update(formats.FILTERS)
 
 async def page(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
     caller = request.scope["caller"]
-    notice = [] if _is_refresh(request) else cookies.read_notice(request)
+    notice = [] if is_refresh(request) else cookies.read_notice(request)
     shared = {
         "user": caller,
         "roles": [role for role in Role if caller and holds(caller, role)],
@@ -86,7 +86,7 @@ async def answer_of(call: Awaitable[Response]) -> Any:
     return from_json(bytes((await call).body))
 
 
-def _is_refresh(request: Request) -> bool:
+def is_refresh(request: Request) -> bool:
     return "x-refresh" in request.headers
 
 

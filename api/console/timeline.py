@@ -1,13 +1,12 @@
-"""An execution's log as rows with bars, and as marks on its graph."""
+"""An execution's log as rows with bars."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from api.console.graph import Arrow, Drawing, anchor
+from api.console.graph import anchor
+from api.console.progress import UNSTARTED
 from headrace.engine.records import Entry, Record, Suspension, TaskState
 
-_UNSTARTED = (TaskState.PENDING, TaskState.SKIPPED)
 _GOING_ON = (TaskState.IN_PROCESS, TaskState.RETRY_ON_HOLD, TaskState.SUSPENDED)
 
 
@@ -42,7 +41,7 @@ class Timeline:
             own = entry.integration in ("", record.integration)
             place = anchor(f"task {entry.task}" if own else f"{entry.integration} {entry.task}")
             seen[place] = seen.get(place, 0) + 1
-            may_wait = entry.state not in _UNSTARTED and not entry.ancestors
+            may_wait = entry.state not in UNSTARTED and not entry.ancestors
             if suspension := next((item for item in suspensions if may_wait and item.task == entry.task), None):
                 suspensions.remove(suspension)
             rows.append(Row(index, f"{place}-{seen[place]}", place, entry, self._spans(entry, suspension), suspension))
@@ -65,32 +64,3 @@ class Timeline:
 
     def percent(self, length: timedelta) -> float:
         return round(100 * (length / (self.length or timedelta(seconds=1))), 2)
-
-    def marks(self, drawing: Drawing) -> dict[str, str]:
-        """Each box's latest state. A trigger or catcher counts as passed once a task that it starts has begun."""
-        record = self._record
-        own = [entry for entry in record.entries if entry.integration in ("", record.integration)]
-        marks: dict[str, str] = {f"task {entry.task}": entry.state for entry in own}
-        for arrow in drawing.arrows:
-            has_begun = marks.get(arrow.target.place, TaskState.PENDING) not in _UNSTARTED
-            if arrow.source.role != "task" and arrow.purpose == "next" and has_begun:
-                marks[arrow.source.place] = TaskState.SUCCEEDED
-        return marks | {f"trigger {record.trigger_id}": TaskState.SUCCEEDED}
-
-    def taken(self, drawing: Drawing) -> set[Arrow]:
-        """The log holds no edges. Where several conditions lead to one task, it does not say which of them held."""
-        marks, undone = self.marks(drawing), {entry.undoes for entry in self._record.entries}
-        ran = {place for place, state in marks.items() if state not in _UNSTARTED}
-        failed = {place for place, state in marks.items() if state in (TaskState.FAILED, TaskState.FATAL)}
-        possible = [arrow for arrow in drawing.arrows if {arrow.source.place, arrow.target.place} <= ran]
-        ways_in = Counter(arrow.target for arrow in possible)
-
-        def is_certain(arrow: Arrow) -> bool:
-            if arrow.purpose == "undo":
-                return arrow.source.id in undone
-            if arrow.purpose == "catch":
-                return arrow.source.place in failed or ways_in[arrow.target] == 1
-            is_plain = not arrow.is_conditional and marks[arrow.source.place] == TaskState.SUCCEEDED
-            return is_plain or ways_in[arrow.target] == 1
-
-        return set(filter(is_certain, possible))

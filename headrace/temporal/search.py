@@ -41,6 +41,7 @@ _KEYWORDS = {
 }
 _ANYTHING = f"{protocol.INTEGRATION.name} IS NOT NULL"
 _AWAITING = f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true"
+_STATUSES = ("Running", "Completed", "Failed", "Canceled", "Terminated", "ContinuedAsNew", "TimedOut")
 _READ_AT_ONCE = 8
 _PATIENCE = timedelta(seconds=20)
 
@@ -118,20 +119,23 @@ class Search:
         return list(map(_summary, found)), token
 
     async def count_awaiting_decision(self) -> int:
-        with translated("search"):
-            return (await self._client.count_workflows(f"{self._ours} AND {_AWAITING}", rpc_timeout=_PATIENCE)).count
+        return await self._count(_AWAITING)
 
     async def tally(self, integration: str, since: datetime) -> dict[State, int]:
         """Of the executions started since then, those that succeeded, failed, and (as PROCESSING) have yet to end."""
-        query = (
-            f"{self._ours} AND {protocol.INTEGRATION.name} = {_literal(integration)} AND {_STATE} != 'CANCELLED' "
-            f"AND StartTime >= {_literal(since.isoformat())} GROUP BY ExecutionStatus"
-        )
-        with translated("search"):
-            groups = (await self._client.count_workflows(query, rpc_timeout=_PATIENCE)).groups
-        counts = {str(group.group_values[0]): group.count for group in groups}
+        # Given GROUP BY, or a status to equal, SQLite reads every execution and not just this integration's.
+        recent = f"{protocol.INTEGRATION.name} = {_literal(integration)} AND StartTime >= {_literal(since.isoformat())}"
+
+        async def having(status: str) -> int:
+            others = ", ".join(_literal(other) for other in _STATUSES if other != status)
+            return await self._count(f"{recent} AND ExecutionStatus NOT IN ({others}) AND {_STATE} != 'CANCELLED'")
+
         statuses = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSING: "Running"}
-        return {state: counts.get(status, 0) for state, status in statuses.items()}
+        return {state: await having(status) for state, status in statuses.items()}
+
+    async def _count(self, query: str) -> int:
+        with translated("search"):
+            return (await self._client.count_workflows(f"{query} AND {self._ours}", rpc_timeout=_PATIENCE)).count
 
     async def replays_of(self, execution_id: str) -> list[str]:
         return (await self._ids(f"{protocol.REPLAY_OF.name} = {_literal(execution_id)}", 100, ""))[0]

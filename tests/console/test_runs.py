@@ -13,7 +13,7 @@ def test_upload_fire_watch_and_approve(visit, server, service):
     gate = service.hold("/reserve", Answer(200, "reserved-7"))
     ask = {"customMessage": "It comes to $total$.", "isApproved": "$ok$"}
     flow = document(
-        post(service, "reserve", "ask", body="$total$", displayName="Reserve"),
+        post(service, "reserve", ["ask", when("$total$ < 9", "ship")], body="$total$", displayName="Reserve"),
         task(
             "SuspensionTask", "ask", [when("$ok$ = true", "ship"), when("$ok$ = false", "no")], ask, displayName="Ask"
         ),
@@ -24,7 +24,7 @@ def test_upload_fire_watch_and_approve(visit, server, service):
     page = visit(server, "/")
     upload(page, f"{(name := unique())}.json", flow)
     expect_notice(page, "Version 1 is published.")
-    expect(page.locator(".condition text")).to_have_text(["$ok$ = true", "$ok$ = false"])
+    expect(page.locator(".condition text")).to_have_text(["$total$ < 9", "$ok$ = true", "$ok$ = false"])
 
     follow(page, "Fire")
     page.get_by_label("total").fill("250")
@@ -43,7 +43,7 @@ def test_upload_fire_watch_and_approve(visit, server, service):
     press(page, "Approve")
     expect_state(page, "Succeeded")
     expect(box(page, "Refuse", "Skipped")).to_be_visible()
-    expect(page.locator(".arrow.taken")).to_have_count(3)
+    expect(page.locator(".arrow.taken")).to_have_count(3)  # Of the two that lead to Ship, one.
     assert [(call.path, call.body) for call in service.calls] == [("/reserve", "250"), ("/ship", "")]
 
     page.goto(f"/console/integrations?q={name}")

@@ -2,7 +2,22 @@ from playwright.sync_api import expect
 
 from tests.console.pages import box, confirm, expect_notice, follow, press, upload
 from tests.support.documents import document, post, task
-from tests.support.server import Integration, unique
+from tests.support.server import ROOT, Integration, unique
+
+
+def test_a_file_is_dropped_onto_the_page(visit, server, tmp_path):
+    (path := tmp_path / f"{unique()}.yaml").write_text((ROOT / "examples" / "greet.yaml").read_text())
+    page = visit(server, "/")
+    zone, devtools = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
+    drag = {
+        "x": zone["x"] + 30,
+        "y": zone["y"] + 30,
+        "data": {"items": [], "files": [str(path)], "dragOperationsMask": 1},
+    }
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": kind, **drag})
+    expect_notice(page, "Version 1 is published.")
+    assert Integration(server, path.stem, "", []).call() == {"greeting": "Hello, world!"}
 
 
 def test_errors_are_marked_on_their_tasks(visit, server):
