@@ -1,7 +1,6 @@
 """Every error leaves in Google's envelope, and is put into it here."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -9,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from api.wire import Json
-from headrace.compiler.findings import explain, field_path
 from headrace.engine.records import CANCELLED, Record, State
 from headrace.errors import HeadraceError
+from headrace.validation import list_faults
 
 _STATUSES = {
     400: "INVALID_ARGUMENT",
@@ -53,7 +52,7 @@ def failure_reply(record: Record) -> Json:
 
 
 def describe_faults(errors: Iterable[Any]) -> str:
-    return "; ".join(f"{field_path(item['loc']) or 'the body'}: {explain(item)}" for item in islice(errors, 20))
+    return list_faults(errors, whole="the body")
 
 
 def handle_errors(app: FastAPI) -> None:

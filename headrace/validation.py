@@ -1,18 +1,43 @@
-"""Reads data into a model, with our own kind of error."""
+"""Reads data into a model, and puts pydantic's errors into our own words."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
-from headrace.compiler.findings import explain, field_path
 from headrace.errors import InvalidError
+from headrace.values import quote
 
 M = TypeVar("M", bound=BaseModel)
+_FAULTS_SHOWN = 20
+
+
+def explain(error: ErrorDetails) -> str:
+    """One of pydantic's errors, with the text that caused it."""
+    if isinstance(cause := error.get("ctx", {}).get("error"), InvalidError):
+        return cause.message
+    if error["type"] == "missing":
+        return "it is required"
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{quote(error['input'])} should be an object"
+    return f"{quote(error['input'])} {error['msg'].removeprefix('Input ').removeprefix('String ')}"
+
+
+def field_path(location: Iterable[int | str]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+
+
+def list_faults(errors: Iterable[Any], prefix: str = "", whole: str = "") -> str:
+    """`whole` names the place of a fault that lies in no single field."""
+    return "; ".join(
+        f"{prefix}{field_path(error['loc']) or whole}: {explain(error)}" for error in islice(errors, _FAULTS_SHOWN)
+    )
 
 
 def read_model(model: type[M], data: Any, prefix: str = "") -> M:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        faults = [f"{prefix}{field_path(error['loc'])}: {explain(error)}" for error in failure.errors()[:20]]
-        raise InvalidError("; ".join(faults)) from None
+        raise InvalidError(list_faults(failure.errors(), prefix)) from None

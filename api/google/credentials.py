@@ -14,9 +14,9 @@ from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
 from api.wire import Json
 from headrace.auth_profiles import AuthProfile, Certificate, without_secrets
-from headrace.compiler.findings import field_path
 from headrace.errors import InvalidError
 from headrace.store.vault import Item
+from headrace.validation import field_path
 from headrace.values import check_value
 
 router = google_router("Credentials")
@@ -26,6 +26,7 @@ Given = Annotated[dict[str, Any], Body(examples=[{"displayName": "shop"}])]
 
 
 def checked(model: type[P], given: Row) -> P:
+    """Unlike `read_model`, it quotes no value, since any may be a secret."""
     check_value(given, "the body")
     try:
         return model.model_validate(given)

@@ -4,27 +4,9 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-from pydantic_core import ErrorDetails
-
 from headrace.conditions import parse_condition
 from headrace.errors import DocumentError, InvalidError, Problem, UnsupportedError
 from headrace.references import SYSTEM_VARIABLES
-from headrace.values import quote
-
-
-def explain(error: ErrorDetails) -> str:
-    """One of pydantic's errors, with the text that caused it."""
-    if isinstance(cause := error.get("ctx", {}).get("error"), InvalidError):
-        return cause.message
-    if error["type"] == "missing":
-        return "it is required"
-    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        return f"{quote(error['input'])} should be an object"
-    return f"{quote(error['input'])} {error['msg'].removeprefix('Input ').removeprefix('String ')}"
-
-
-def field_path(location: Iterable[int | str]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
 
 
 class Findings:

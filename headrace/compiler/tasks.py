@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from headrace.compiler.findings import Findings, explain, field_path
+from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
 from headrace.compiler.policies import compile_policies
 from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
@@ -16,6 +16,7 @@ from headrace.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKin
 from headrace.plan import Body, Need, Node, Pause, Style, Variable
 from headrace.references import expand, is_config, is_read_only, names_in, parse_reference
 from headrace.schemas import build_validator
+from headrace.validation import explain, field_path
 from headrace.values import DataType, check_value, quote
 
 P = TypeVar("P", bound=Parameters)
