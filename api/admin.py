@@ -1,6 +1,5 @@
 """Our own routes for running a server: applying documents, keys, and consent for auth profiles."""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -10,10 +9,10 @@ from pydantic import Field
 
 from api.access import Role, allow, anyone
 from api.backend import Backend, UsesBackend
-from api.google.versions import Upload, as_format
+from api.google.versions import Upload
 from api.wire import Json, JsonRoute, Payload
 from headrace.auth_profiles import AuthProfile
-from headrace.document.source import check_name, read_text
+from headrace.document.source import check_name
 from headrace.errors import InvalidError
 
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)
@@ -32,7 +31,7 @@ class NewKey(Payload):
 @router.put("/integrations/{name}")
 async def apply(backend: UsesBackend, name: str, body: Apply) -> Json:
     """Upload and publish in one step, unless nothing has changed."""
-    source = await asyncio.to_thread(read_text, body.content, as_format(body.file_format))
+    source = await body.read()
     compiled = await backend.publisher.compile(check_name(name), source, body.config_parameters)
     changed = await backend.publisher.apply(source, compiled)
     return Json({"changed": changed, "warnings": list(map(str, await backend.publisher.warnings(compiled)))})
@@ -69,7 +68,7 @@ async def revoke_key(backend: UsesBackend, name: str) -> Json:
 
 
 def _callback(backend: Backend) -> str:
-    return f"{backend.settings.public_url or backend.settings.own_url}/oauth/callback"
+    return f"{backend.settings.link_url}/oauth/callback"
 
 
 @router.post("/oauth/consents/{profile}")

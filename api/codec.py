@@ -38,8 +38,7 @@ def _admit(backend: Backend, token: str) -> None:
 @router.post("/codec")
 async def issue_address(backend: UsesBackend) -> Json:
     """An address to enter as the codec server of Temporal's UI or CLI. It is good for 12 hours."""
-    base = backend.settings.public_url or backend.settings.own_url
-    return Json({"url": base + codec_path(backend.keyring, 12 * 3600)})
+    return Json({"url": backend.settings.link_url + codec_path(backend.keyring, 12 * 3600)})
 
 
 @router.options("/codec/{token}/{direction}", include_in_schema=False)

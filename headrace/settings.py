@@ -119,6 +119,11 @@ class Settings(BaseSettings):
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
+    @property
+    def link_url(self) -> str:
+        """Where the links that Headrace gives out lead."""
+        return self.public_url or self.own_url
+
 
 def load_settings(**flags: Any) -> Settings:
     """Read the environment. A flag that is not None wins over it."""

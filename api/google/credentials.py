@@ -67,6 +67,10 @@ def _render_profile(parent: str, item: Item) -> Row:
     }
 
 
+def _edited(item: Item, given: Row, mask: str) -> Row:
+    return patched(item.body, {to_camel(key): value for key, value in given.items()}, mask)
+
+
 def _keeping_secrets(old: Row, new: Row) -> Row:
     """A client that writes back what it read never saw the secrets. They stay, unless they would go elsewhere."""
     before, after = old.get("decryptedCredential", {}), new.get("decryptedCredential")
@@ -110,7 +114,7 @@ async def edit_profile(
     mask: UpdateMask = "",
 ) -> Json:
     def edit(item: Item) -> tuple[str, Row]:
-        changed = patched(item.body, {to_camel(key): value for key, value in given.items()}, mask) | certificate
+        changed = _edited(item, given, mask) | certificate
         profile = checked(AuthProfile, _keeping_secrets(item.body, changed))
         return profile.display_name, profile.as_json()
 
@@ -158,9 +162,7 @@ async def edit_certificate(
     backend: UsesBackend, parent: Location, identifier: str, given: Given, mask: UpdateMask = ""
 ) -> Json:
     def edit(item: Item) -> tuple[str, Row]:
-        certificate = checked(
-            Certificate, patched(item.body, {to_camel(key): value for key, value in given.items()}, mask)
-        )
+        certificate = checked(Certificate, _edited(item, given, mask))
         return certificate.display_name, certificate.as_json()
 
     return Json(_render_certificate(parent, await backend.vault.change("certificate", identifier, edit)))

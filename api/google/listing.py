@@ -1,5 +1,6 @@
 """The filter, order, paging and mask that Google's list methods share."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -21,7 +22,7 @@ def text_fields(*keys: str) -> Fields:
     return {to_snake(key): (key, str) for key in keys}
 
 
-def mask_paths(mask: str) -> list[list[str]]:
+def _mask_paths(mask: str) -> list[list[str]]:
     """A field mask's paths. With none, or `*`, it stands for everything and the list is empty."""
     paths = [path.strip() for path in mask.split(",") if path.strip()]
     return [] if "*" in paths else [[to_camel(to_snake(step)) for step in path.split(".")] for path in paths]
@@ -46,13 +47,11 @@ class _Listing:
         return [row for row in rows if wanted.holds({key: to_text(row.get(key, "")) for key, _ in fields.values()})]
 
     def masked(self, rows: list[Row]) -> list[Row]:
-        return [_only(row, mask_paths(self.mask)) for row in rows]
+        return [_only(row, _mask_paths(self.mask)) for row in rows]
 
     def reply(self, key: str, rows: list[Row], fields: Fields) -> Json:
         """One page of rows that are all in memory."""
-        if self.page_token and not (
-            self.page_token.isascii() and self.page_token.isdigit() and len(self.page_token) < 10
-        ):
+        if not re.fullmatch("[0-9]{0,9}", self.page_token):
             raise InvalidError("pageToken is not one that a list gave out")
         rows, first = self._ordered(self.matching(rows, fields)), int(self.page_token or 0)
         more = {"nextPageToken": str(first + self.page_size)} if first + self.page_size < len(rows) else {}
@@ -91,7 +90,7 @@ UpdateMask = Annotated[str, Query(alias="updateMask")]
 
 def patched(current: Row, given: Row, mask: str) -> Row:
     """With a mask, the fields that it names are set or cleared. With none, those that are given are set."""
-    paths = mask_paths(mask) or [[key] for key in given]
+    paths = _mask_paths(mask) or [[key] for key in given]
     result = current
     for path in paths:
         result = _patch(result, given, path)

@@ -54,7 +54,7 @@ def _outputs(record: Record) -> Variables:
     return {**record.outputs, "ErrorInfo": {"message": error.message, "code": error.code}} if error else record.outputs
 
 
-def replay_info(record: Record, original_key: str) -> dict[str, Any]:
+def _replay_info(record: Record, original_key: str) -> dict[str, Any]:
     if record.replay is None:
         return {}
     mode = "REPLAY_MODE_POINT_OF_FAILURE" if record.replay.from_failure else "REPLAY_MODE_FROM_BEGINNING"
@@ -72,7 +72,7 @@ def render_execution(location: str, record: Record, plan: Plan) -> dict[str, Any
         "updateTime": record.update_time,
         "requestParameters": typed(record.inputs, plan),
         "responseParameters": typed(_outputs(record), plan),
-        "replayInfo": replay_info(record, "originalExecutionInfoId"),
+        "replayInfo": _replay_info(record, "originalExecutionInfoId"),
         "directSubExecutions": [
             {"name": execution_name(location, child.integration, child.id)} for child in record.sub_executions
         ],
@@ -112,7 +112,7 @@ def render_execution_v2(location: str, record: Record, plan: Plan) -> dict[str, 
         "updateTime": record.update_time,
         "requestVariables": record.inputs,
         "responseVariables": _outputs(record),
-        "replayInfo": replay_info(record, "originalExecutionId"),
+        "replayInfo": _replay_info(record, "originalExecutionId"),
         "executionAttemptStats": _stats(record.attempts),
         "containTaskVariables": True,
         "taskExecutions": [render_task_v2(location, record, plan, index) for index in started_tasks(record)],

@@ -81,7 +81,7 @@ async def generate(backend: UsesBackend, parent: Location, body: Generate) -> Js
     document: dict[str, Any] = {
         "openapi": "3.1.0",
         "info": {"title": "Integrations", "version": "1"},
-        "servers": [{"url": backend.settings.public_url or backend.settings.own_url}],
+        "servers": [{"url": backend.settings.link_url}],
         "paths": paths,
     }
     if backend.settings.admin_key:

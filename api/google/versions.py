@@ -29,6 +29,9 @@ class Upload(Payload):
     """The document's text."""
     file_format: FileFormat = "JSON"
 
+    async def read(self) -> Source:
+        return await asyncio.to_thread(read_text, self.content, as_format(self.file_format))
+
 
 class Publish(Payload):
     config_parameters: dict[str, Any] | None = None
@@ -113,7 +116,7 @@ async def create_version(
 @router.post("/integrations/{name}/versions:upload")
 async def upload(backend: UsesBackend, parent: Location, name: str, body: Upload) -> Json:
     """Store a draft whole. It is compiled when it is published."""
-    source = await asyncio.to_thread(read_text, body.content, as_format(body.file_format))
+    source = await body.read()
     return Json({"integrationVersion": await _render(parent, await backend.versions.add(check_name(name), source))})
 
 

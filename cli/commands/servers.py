@@ -56,8 +56,7 @@ def worker(
 
     with reporting_errors():
         # Approval links lead to the API, whatever port this worker has.
-        public_url = (shared := load_settings()).public_url or shared.own_url
-        settings = load_settings(port=port, host=host, data_dir=data_dir, public_url=public_url)
+        settings = load_settings(port=port, host=host, data_dir=data_dir, public_url=load_settings().link_url)
         asyncio.run(run_half(settings, is_api=False, listens=port is not None))
 
 
