@@ -64,15 +64,15 @@ class CallingTask(EffectTask):
     def is_synchronous(self) -> bool:
         return True
 
+    @property
+    def _callee(self) -> Need:
+        return Need(what="integration", name=self.workflow_name, trigger=self.trigger_id)
+
     def needs(self) -> Iterable[Need]:
-        return (
-            [Need(what="integration", name=self.workflow_name, trigger=self.trigger_id)] if self.workflow_name else []
-        )
+        return [self._callee] if self.workflow_name else []
 
     def waits_for(self) -> Need | None:
-        return (
-            Need(what="integration", name=self.workflow_name, trigger=self.trigger_id) if self.is_synchronous else None
-        )
+        return self._callee if self.is_synchronous else None
 
     async def dispatch(
         self, context: Context, services: Services, delay: float = 0, stagger: float = 0, **details: Any

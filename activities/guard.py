@@ -26,8 +26,6 @@ def _spellings(address: IPv4Address | IPv6Address) -> list[IPv4Address | IPv6Add
     """An address, and the one that a connection to it really reaches."""
     if isinstance(address, IPv6Address) and (address.ipv4_mapped or address in _NAT64):
         return [address, *_spellings(IPv4Address(address.packed[-4:]))]
-    return (
-        [address, type(address)("127.0.0.1" if address.version == 4 else "::1")]
-        if address.is_unspecified
-        else [address]
-    )
+    if address.is_unspecified:
+        return [address, ip_address("127.0.0.1" if address.version == 4 else "::1")]
+    return [address]

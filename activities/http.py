@@ -25,10 +25,6 @@ _FRAMING = ("content-length", "transfer-encoding")
 _HARMLESS = ("accept", "accept-language", "content-type", "idempotency-key", "user-agent")
 
 
-class _DeniedError(PermissionError):
-    pass
-
-
 class Http:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -50,7 +46,7 @@ class Http:
         """Every connection passes here with its final address, whatever DNS and redirects made of the URL."""
         family, kind, protocol, _, address = info
         if not self._guard.permits(address[0]):
-            raise _DeniedError(f"the address {address[0]} is refused by HEADRACE_DENY_NETWORKS")
+            raise PermissionError(f"the address {address[0]} is refused by HEADRACE_DENY_NETWORKS")
         return socket.socket(family, kind, protocol)
 
     async def send(self, request: Request) -> Reply:

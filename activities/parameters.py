@@ -1,4 +1,4 @@
-"""Types of parameters that several kinds of task share."""
+"""The parameters, and the types of parameters, that several kinds of task share."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -50,7 +50,7 @@ def _texts(given: Any) -> list[str]:
 
 Map = Annotated[list[tuple[str, str]], BeforeValidator(entries, json_schema_input_type=dict[str, Any])]
 Texts = Annotated[list[str], BeforeValidator(_texts, json_schema_input_type=list[str] | str)]
-Text = Annotated[str, BeforeValidator(lambda value: to_text(value), json_schema_input_type=Any)]
+Text = Annotated[str, BeforeValidator(to_text, json_schema_input_type=Any)]
 
 
 def upper(value: Any) -> Any:

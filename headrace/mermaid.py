@@ -12,9 +12,8 @@ def _text(text: str) -> str:
 
 def _label(node: Node) -> str:
     notes = [node.title] * (node.title != node.label)
-    notes += [f"retries {item.max_retries} times" for item in node.policies if item.strategy in (*RETRYING, RESTART)][
-        :1
-    ]
+    if retrying := [policy for policy in node.policies if policy.strategy in (*RETRYING, RESTART)]:
+        notes.append(f"retries {retrying[0].max_retries} times")
     return "<br>".join(map(_text, [node.label, *notes]))
 
 

@@ -62,7 +62,7 @@ def _refresh(credential: Credential, audience: str, transport: Callable[..., Sim
 
 
 def _impersonated_id_token(own: Any, account: str, audience: str, transport: Callable[..., SimpleNamespace]) -> Token:
-    """google-auth makes this one call with a client of its own, which would pass by the address guard."""
+    """google-auth makes this one call with a client of its own, which the address guard would not see."""
     own.refresh(transport)
     url = f"{_ACCOUNTS}/{quote(account, safe='@')}:generateIdToken"
     headers = {"Authorization": f"Bearer {own.token}", "Content-Type": "application/json"}

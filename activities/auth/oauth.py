@@ -1,4 +1,4 @@
-"""The three OAuth 2 grants. Token requests go through our own client, and so past the address guard."""
+"""The three OAuth 2 grants. Token requests go through our own client, so that the address guard holds for them."""
 
 import base64
 import re

@@ -1,11 +1,12 @@
 """JavaScript and Data Transformer. The engines are in `activities.scripts`."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import Field
 
 from activities.scripts import Script, ScriptError, unknown_functions, variables_read
+from activities.scripts.script import Language
 from activities.services import Services
 from activities.task import Context, EffectTask
 from headrace.errors import HeadraceError
@@ -13,7 +14,7 @@ from headrace.plan import Style
 
 
 class _ScriptTask(EffectTask):
-    language: ClassVar[Literal["javascript", "jsonnet"]]
+    language: ClassVar[Language]
     style = Style.SCRIPT
     required = ["source"]
     verbatim = ["source"]

@@ -49,12 +49,6 @@ def unmet_needs(plan: Plan, present: Container[tuple[str, str]]) -> list[Problem
     problems = []
     for need in missing(plan, present):
         field, message = _UNMET[need.what]
-        problems.append(
-            Problem(
-                f"task {need.task}" if need.task else need.trigger and f"trigger {need.trigger}",
-                field,
-                message.format(need.name),
-                "warning",
-            )
-        )
+        place = f"task {need.task}" if need.task else need.trigger and f"trigger {need.trigger}"
+        problems.append(Problem(place, field, message.format(need.name), "warning"))
     return problems

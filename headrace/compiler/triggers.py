@@ -22,7 +22,8 @@ _PREFIXES = {
     TriggerType.INTEGRATION_CONNECTOR_TRIGGER: "integration_connector_trigger",
 }
 _TYPES = {prefix: kind for kind, prefix in _PREFIXES.items()}
-_SCHEDULES = (TriggerType.CRON, TriggerType.CLOUD_SCHEDULER)
+# Each with the field that holds its cron expression.
+_SCHEDULES = {TriggerType.CRON: "Scheduled Time spec", TriggerType.CLOUD_SCHEDULER: "cloudSchedulerConfig.cronTab"}
 
 
 def compile_triggers(
@@ -49,7 +50,7 @@ def compile_triggers(
         if len(identifier) > 400:
             findings.error(place, "triggerId", "it is longer than the limit of 400 characters")
         if kind in _SCHEDULES:
-            with findings.at(place, "cloudSchedulerConfig.cronTab" if kind is _SCHEDULES[1] else "Scheduled Time spec"):
+            with findings.at(place, _SCHEDULES[kind]):
                 parse_cron(cron := expand_text(cron, defaults))
         elif kind not in (TriggerType.API, TriggerType.PRIVATE_TRIGGER, *EVENT_TRIGGERS):
             findings.warn(place, "triggerType", f"nothing feeds a {kind} trigger, so it stays idle")

@@ -25,11 +25,8 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
             masked=declared.masked and document.enable_variable_masking,
         )
         with findings.at(place, field):
-            if (
-                (kind is DataType.JSON or kind.element)
-                and isinstance(value, str)
-                and value.lstrip().startswith(("{", "["))
-            ):
+            is_structured = kind is DataType.JSON or kind.element
+            if is_structured and isinstance(value, str) and value.lstrip().startswith(("{", "[")):
                 value = parse_json(value)
             check_value(value, "the value")
             variable.default = convert(value, kind) if kind is DataType.STRING else convert_exactly(value, kind)

@@ -2,10 +2,9 @@
 
 import time
 import uuid
-from difflib import get_close_matches
 
 from headrace import references
-from headrace.errors import InvalidError, UnsupportedError
+from headrace.errors import InvalidError, UnsupportedError, suggest
 from headrace.mapping import arithmetic, arrays
 from headrace.mapping.function import Function, anything, integer
 from headrace.mapping.json_values import JSON_FUNCTIONS
@@ -67,16 +66,11 @@ def find_function(family: str, name: str) -> Function:
     if family in ("protoFunction", "protoArrayFunction"):
         raise UnsupportedError(f"{family} {quote(name)} works on protocol buffers; {_PROTO_ADVICE}")
     if family not in FAMILIES:
-        raise InvalidError(f"{quote(family)} is not a family of functions; {_suggest(family, list(FAMILIES))}")
+        raise InvalidError(f"{quote(family)} is not a family of functions; {suggest(family, FAMILIES)}")
     if advice := _UNSUPPORTED.get((family, name)):
         raise UnsupportedError(f"{family} {quote(name)} is not offered; {advice}")
     if function := FAMILIES[family].get(EDITOR_NAMES.get((family, name), name)):
         return function
     owners = [other for other, functions in FAMILIES.items() if name in functions]
-    advice = f"it belongs to {', '.join(owners)}" if owners else _suggest(name.upper(), list(FAMILIES[family]))
+    advice = f"it belongs to {', '.join(owners)}" if owners else suggest(name.upper(), FAMILIES[family])
     raise InvalidError(f"{family} has no function {quote(name)}; {advice}")
-
-
-def _suggest(name: str, known: list[str]) -> str:
-    closest = get_close_matches(name[:100], known, n=1)
-    return f"did you mean {closest[0]}?" if closest else f"use one of {', '.join(known)}"
