@@ -1,12 +1,11 @@
 """The commands for access keys and auth profiles."""
 
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
-from cli.arguments import AsJson, Url, local_time, print_json, print_table
-from cli.commands.session import V1, ask, fetch_all
+from cli.arguments import AsJson, Url, local_time, print_json
+from cli.commands.session import V1, ask, fetch_all, segment, show_list
 
 keys = typer.Typer(name="keys", help="Issue and revoke the keys with which callers reach the server.")
 profiles = typer.Typer(
@@ -29,35 +28,37 @@ def issue(
 @keys.command("list")
 def list_keys(url: Url = None, as_json: AsJson = False) -> None:
     """Who has a key."""
-    found = fetch_all(url, "/keys", "keys")
-    rows = [(key["name"], ", ".join(key["roles"]), local_time(key["createTime"])) for key in found]
-    return print_json(found) if as_json else print_table(("Name", "Roles", "Issued"), rows, "No key has been issued.")
+    columns = {
+        "Name": "name",
+        "Roles": lambda key: ", ".join(key["roles"]),
+        "Issued": lambda key: local_time(key["createTime"]),
+    }
+    show_list(fetch_all(url, "/keys", "keys"), as_json, columns, "No key has been issued.")
 
 
 @keys.command()
 def revoke(name: str, url: Url = None) -> None:
     """The key stops working at once."""
-    ask(url, "DELETE", f"/keys/{quote(name, safe='')}")
+    ask(url, "DELETE", f"/keys/{segment(name)}")
     typer.echo(f"Revoked the key of {name}")
 
 
 @profiles.command("list")
 def list_profiles(url: Url = None, as_json: AsJson = False) -> None:
     """The profiles, without their secrets."""
-    found = fetch_all(url, f"{V1}/authConfigs", "authConfigs")
-    rows = [(item["displayName"], item["credentialType"], item["name"].split("/")[-1]) for item in found]
-    return print_json(found) if as_json else print_table(("Name", "Type", "Id"), rows, "There is no auth profile.")
+    columns = {"Name": "displayName", "Type": "credentialType", "Id": lambda item: item["name"].split("/")[-1]}
+    show_list(fetch_all(url, f"{V1}/authConfigs", "authConfigs"), as_json, columns, "There is no auth profile.")
 
 
 @profiles.command()
 def authorize(name: str, url: Url = None) -> None:
     """Print the address at which to give consent for an OAUTH2_AUTHORIZATION_CODE profile."""
-    reply = ask(url, "POST", f"/oauth/consents/{quote(name, safe='')}")
+    reply = ask(url, "POST", f"/oauth/consents/{segment(name)}")
     typer.echo(f"The provider must allow the redirect to {reply['redirectUri']}. Then open:\n{reply['url']}")
 
 
 @profiles.command()
 def delete(name: str, url: Url = None) -> None:
     """Tasks that name it then fail."""
-    ask(url, "DELETE", f"{V1}/authConfigs/{quote(name, safe='')}")
+    ask(url, "DELETE", f"{V1}/authConfigs/{segment(name)}")
     typer.echo(f"Deleted the auth profile {name}")

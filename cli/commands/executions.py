@@ -9,7 +9,7 @@ from urllib.parse import quote
 import typer
 
 from cli.arguments import AsJson, Inputs, TriggerName, Url, local_time, print_json, print_table
-from cli.commands.session import V1, ask, fetch_all, talk
+from cli.commands.session import V1, ask, fetch_all, segment, talk
 
 if TYPE_CHECKING:
     from cli.remote import Remote
@@ -24,7 +24,7 @@ Reason = Annotated[str, typer.Option(help="For the execution's log.")]
 
 
 def _path(execution_id: str) -> str:
-    return f"{V1}/integrations/-/executions/{quote(execution_id, safe='')}"
+    return f"{V1}/integrations/-/executions/{segment(execution_id)}"
 
 
 async def _follow(server: Remote, execution_id: str) -> Any:
@@ -34,7 +34,7 @@ async def _follow(server: Remote, execution_id: str) -> Any:
 
     progress, pause = Progress(), 0.05
     while True:
-        found = await server.call("GET", f"/executions/{quote(execution_id, safe='')}")
+        found = await server.call("GET", f"/executions/{segment(execution_id)}")
         progress.show(record := Record.model_validate(found))
         if record.state.final:
             return found
@@ -54,7 +54,7 @@ def fire(
     from cli.inputs import read_inputs
 
     async def conversation(server: Remote) -> Any:
-        path = f"/integrations/{quote(integration, safe='')}"
+        path = f"/integrations/{segment(integration)}"
         described = await server.call("GET", f"{path}/inputs", trigger=trigger)
         given = read_inputs(inputs or [], described["triggerId"], described["inputs"])
         started = await server.call("POST", f"{path}/events", given, {"Idempotency-Key": quote(key)}, trigger=trigger)
@@ -77,7 +77,7 @@ def list_executions(
     as_json: AsJson = False,
 ) -> None:
     """The running executions, and then the latest."""
-    path = f"{V1}/integrations/{quote(integration, safe='')}/executions"
+    path = f"{V1}/integrations/{segment(integration)}/executions"
     mask = "name,triggerId,createTime,updateTime,executionDetails.state"
     found = fetch_all(url, path, "executions", limit, filter=state and f"state={state}", pageSize=limit, readMask=mask)
     rows = [
@@ -103,7 +103,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """An execution's tasks, errors and outputs."""
-    path = f"/executions/{quote(execution_id, safe='')}"
+    path = f"/executions/{segment(execution_id)}"
     record = talk(url, lambda server: _follow(server, execution_id)) if follow else ask(url, "GET", path)
     if as_json:
         return print_json(record)
@@ -152,7 +152,7 @@ def replay(
 @suspensions.command("list")
 def list_suspensions(integration: Integration = "-", url: Url = None, as_json: AsJson = False) -> None:
     """The suspensions that are pending."""
-    found = fetch_all(url, f"{V1}/integrations/{quote(integration, safe='')}/executions/-/suspensions", "suspensions")
+    found = fetch_all(url, f"{V1}/integrations/{segment(integration)}/executions/-/suspensions", "suspensions")
     if as_json:
         return print_json([{"id": item["name"].split("/")[-1], **item} for item in found])
     rows = [
@@ -171,7 +171,7 @@ def list_suspensions(integration: Integration = "-", url: Url = None, as_json: A
 def _suspension_path(identifier: str) -> str:
     """An execution's id stands for its one pending suspension."""
     if "_" in identifier:
-        return f"{_path('-')}/suspensions/{quote(identifier, safe='')}"
+        return f"{_path('-')}/suspensions/{segment(identifier)}"
     return f"{_path(identifier)}/suspensions/-"
 
 

@@ -1,7 +1,6 @@
 """The commands for the outbox, brakes, ordered groups and recipes."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
@@ -13,10 +12,9 @@ from cli.arguments import (
     assignments,
     local_time,
     print_json,
-    print_table,
     reporting_errors,
 )
-from cli.commands.session import ask, fetch_all
+from cli.commands.session import ask, fetch_all, segment, show_list
 from headrace.errors import InvalidError
 
 outbox = typer.Typer(name="outbox", help="See, revive and delete failed events.")
@@ -30,12 +28,6 @@ _EVENTS = "/outbox-rest/events"
 EventId = Annotated[int | None, typer.Argument(metavar="[EVENT]", help="Or --all.")]
 All = Annotated[bool, typer.Option("--all", help="Every failed event, or those of --integration.")]
 OfIntegration = Annotated[str | None, typer.Option("--integration")]
-
-
-def _show(found: list[Any], as_json: bool, columns: dict[str, Any], when_empty: str) -> None:
-    """Each column is a key, or a function of the item."""
-    rows = [[cell(item) if callable(cell) else item[cell] for cell in columns.values()] for item in found]
-    return print_json(found) if as_json else print_table(list(columns), rows, when_empty)
 
 
 def _one_or_all(event: int | None, every: bool) -> None:
@@ -58,13 +50,9 @@ def list_events(
         "Integration": "integration",
         "Retries": "remainingRetries",
         "Since": lambda item: local_time(item["created"]),
+        "Error": lambda item: (item["error"] or {}).get("message", "")[:200],
     }
-    _show(
-        found,
-        as_json,
-        {**columns, "Error": lambda item: (item["error"] or {}).get("message", "")[:200]},
-        "No event has failed.",
-    )
+    show_list(found, as_json, columns, "No event has failed.")
 
 
 @outbox.command("show")
@@ -110,13 +98,14 @@ def delete_events(
 @brakes.command("list")
 def list_brakes(url: Url = None, as_json: AsJson = False) -> None:
     """The brakes that are set."""
-    columns = {"Integration": "integration", "Paused": "paused", "Limit": lambda item: item["maxConcurrentRuns"] or ""}
-    _show(
-        fetch_all(url, "/brakes", "brakes"),
-        as_json,
-        {**columns, "Running": "running", "Waiting": "waiting"},
-        "No brake is set.",
-    )
+    columns = {
+        "Integration": "integration",
+        "Paused": "paused",
+        "Limit": lambda item: item["maxConcurrentRuns"] or "",
+        "Running": "running",
+        "Waiting": "waiting",
+    }
+    show_list(fetch_all(url, "/brakes", "brakes"), as_json, columns, "No brake is set.")
 
 
 @brakes.command()
@@ -132,7 +121,7 @@ def resume(
     if integration and integration not in paused:
         raise InvalidError(f"{integration} is not paused; `headrace brakes list` shows which are")
     for name in [integration] if integration else paused:
-        ask(url, "POST", f"/brakes/{quote(name, safe='')}:resume")
+        ask(url, "POST", f"/brakes/{segment(name)}:resume")
         typer.echo(f"Resumed {name}")
 
 
@@ -141,7 +130,7 @@ def limit(
     integration: str, runs: Annotated[int, typer.Argument(min=0, help="0 lifts the limit.")], url: Url = None
 ) -> None:
     """Let at most so many runs go at once. The others wait in order."""
-    ask(url, "PUT", f"/brakes/{quote(integration, safe='')}", {"maxConcurrentRuns": runs or None})
+    ask(url, "PUT", f"/brakes/{segment(integration)}", {"maxConcurrentRuns": runs or None})
     typer.echo(f"{integration} has {f'a limit of {runs}' if runs else 'no limit'}")
 
 
@@ -152,14 +141,16 @@ def list_tasks(group: str | None = None, url: Url = None, as_json: AsJson = Fals
     def waits_for(item: dict[str, Any]) -> str:
         return ", ".join(f"{kind[:-1]} {key}" for kind, keys in item.get("waitsFor", {}).items() for key in keys)
 
-    columns = {"Task": "id", "Group": "groupKey", "Order": "order", "Integration": "name", "State": "state"}
-    later = {"Next": lambda item: local_time(item["nextTime"]), "Waits for": waits_for}
-    _show(
-        fetch_all(url, "/scheduled-tasks", "tasks", groupKey=group),
-        as_json,
-        {**columns, **later},
-        "No task is scheduled.",
-    )
+    columns = {
+        "Task": "id",
+        "Group": "groupKey",
+        "Order": "order",
+        "Integration": "name",
+        "State": "state",
+        "Next": lambda item: local_time(item["nextTime"]),
+        "Waits for": waits_for,
+    }
+    show_list(fetch_all(url, "/scheduled-tasks", "tasks", groupKey=group), as_json, columns, "No task is scheduled.")
 
 
 @tasks.command()
@@ -197,7 +188,7 @@ def list_recipes(url: Url = None, as_json: AsJson = False) -> None:
         "Next poll": lambda item: local_time(item["nextPoll"]),
         "Disabled": lambda item: item["disabledReason"] or "",
     }
-    _show(fetch_all(url, "/recipes", "recipes"), as_json, columns, "There is no recipe.")
+    show_list(fetch_all(url, "/recipes", "recipes"), as_json, columns, "There is no recipe.")
 
 
 @recipes.command()
@@ -205,7 +196,7 @@ def run(
     name: str, trial: Annotated[bool, typer.Option("--trial", help="Neither save nor act.")] = False, url: Url = None
 ) -> None:
     """Poll once, now, and print the outcome as JSON."""
-    print_json(outcome := ask(url, "POST", f"/recipes/{quote(name, safe='')}:run", trial=trial))
+    print_json(outcome := ask(url, "POST", f"/recipes/{segment(name)}:run", trial=trial))
     raise typer.Exit(1 if outcome.get("errors") else 0)
 
 
@@ -213,12 +204,12 @@ def run(
 def log(name: str, url: Url = None, as_json: AsJson = False) -> None:
     """Its latest errors."""
     columns = {"Time": lambda item: local_time(item["time"]), "Side": "side", "Error": "message"}
-    _show(fetch_all(url, f"/recipes/{quote(name, safe='')}/log", "entries"), as_json, columns, "It has had no error.")
+    show_list(fetch_all(url, f"/recipes/{segment(name)}/log", "entries"), as_json, columns, "It has had no error.")
 
 
 def _add_simple_command(group: typer.Typer, verb: str, method: str, route: str, about: str) -> None:
     def command(name: str, url: Url = None) -> None:
-        reply = ask(url, method, route.format(quote(name, safe="")))
+        reply = ask(url, method, route.format(segment(name)))
         return print_json(reply) if method == "GET" else typer.echo("Done")
 
     group.command(verb, help=about)(command)

@@ -1,12 +1,13 @@
-"""Runs a command's conversation with a server."""
+"""What the commands that talk to a server share."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote
 
-from cli.arguments import reporting_errors
+from cli.arguments import print_json, print_table, reporting_errors
 
 if TYPE_CHECKING:
     from cli.remote import Remote
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 V1 = "/v1/projects/default/locations/default"
+
+
+def segment(name: str) -> str:
+    """A name as one segment of a path."""
+    return quote(name, safe="")
 
 
 def talk(url: str | None, conversation: Callable[[Remote], Awaitable[T]]) -> T:
@@ -43,3 +49,9 @@ def fetch_all(url: str | None, path: str, key: str, limit: int | None = None, **
         return items
 
     return talk(url, collect)
+
+
+def show_list(found: list[Any], as_json: bool, columns: dict[str, Any], when_empty: str) -> None:
+    """Each column is a key, or a function of the item."""
+    rows = [[cell(item) if callable(cell) else item[cell] for cell in columns.values()] for item in found]
+    return print_json(found) if as_json else print_table(list(columns), rows, when_empty)
