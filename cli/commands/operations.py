@@ -116,10 +116,11 @@ def resume(
 ) -> None:
     """Let the waiting events run."""
     paused = [item["integration"] for item in fetch_all(url, "/brakes", "brakes") if item["paused"]]
-    if (integration is None) != every:
-        raise InvalidError("name one integration, or give --all")
-    if integration and integration not in paused:
-        raise InvalidError(f"{integration} is not paused; `headrace brakes list` shows which are")
+    with reporting_errors():
+        if (integration is None) != every:
+            raise InvalidError("name one integration, or give --all")
+        if integration and integration not in paused:
+            raise InvalidError(f"{integration} is not paused; `headrace brakes list` shows which are")
     for name in [integration] if integration else paused:
         ask(url, "POST", f"/brakes/{segment(name)}:resume")
         typer.echo(f"Resumed {name}")

@@ -15,7 +15,7 @@ from tests.support.outbox import (
     post_event,
     reporting,
 )
-from tests.support.server import V1, Execution, Server, unique
+from tests.support.server import V1, Execution, Server, headrace, unique
 from tests.support.stubs import Answer
 from tests.support.waiting import eventually
 
@@ -256,6 +256,7 @@ def test_during_a_pause_events_wait_and_schedules_rest(server, service, tmp_path
 
     assert (server.temporal(tick), Execution(server, waiting).state) == ([], "PENDING")
     server.command_line("brakes", "resume", name)
+    assert headrace("brakes", "resume", name, url=server.url).stderr.startswith(f"error: {name} is not paused")
     Execution(server, waiting).reaches("SUCCEEDED")
     assert [call.body for call in service.calls] == ["synchronous", "held"]
     assert len(server.temporal(tick)) == 1
