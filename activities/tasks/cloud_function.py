@@ -11,7 +11,7 @@ from activities.task import Context
 from headrace import limits
 from headrace.errors import TaskError, shorten
 from headrace.typed import unwrap, wrap
-from headrace.values import DataType, Variables, json_text, parse_json, quote, to_text
+from headrace.values import DataType, Variables, json_text, parse_json, quote, same, to_text
 
 _TIMEOUT_SECONDS = 120
 
@@ -48,7 +48,7 @@ class CloudFunction(AuthenticatedTask):
             raise TaskError(f"the function raised an exception: {to_text(exception)}")
         for name, value in returned.items():
             # Functions send back every variable. Writing the unchanged ones would undo the work of another branch.
-            if value != context.variables.get(name):
+            if not same(value, context.variables.get(name)):
                 context.adopt(name, value)
 
 

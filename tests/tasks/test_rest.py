@@ -180,6 +180,14 @@ def test_a_cloud_function_gets_typed_variables_and_writes_some_back(server, serv
     assert "KeyError: sku" in integration.failure(n=1)
 
 
+def test_a_cloud_function_can_turn_a_number_into_a_boolean(server, service):
+    changed = {"key": "doc", "value": {"jsonValue": '{"paid": true}'}}
+    service.on("/f", Answer(body={"eventParameters": {"parameters": [changed]}}))
+    function = task("CloudFunctionTask", "f", (), {"TriggerUrl": f"{service.url}/f"})
+    integration = server.publish(document(function, variables=[var("doc", "JSON", "IN_OUT")]))
+    assert integration.call(doc={"paid": 1})["doc"]["paid"] is True
+
+
 def test_a_header_in_latin_1_is_read(server, service):
     service.on("/a", Answer(headers={"Content-Disposition": "attachment; filename=résumé.txt"}))
     assert fetch(server, service).call()["headers"]["content-disposition"] == "attachment; filename=résumé.txt"
