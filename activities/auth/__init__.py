@@ -19,6 +19,8 @@ from headrace.store.vault import Item, Vault
 
 # Replacing shorter secrets inside replies would garble them.
 _SHORTEST_SCRUBBED = 8
+# An ID token's audience is by default the URL, so a flow with an id in its path gets a new one for each call.
+_KEPT_TOKENS = 1_000
 
 
 class Credentials:
@@ -80,6 +82,8 @@ class Credentials:
                 else:
                     token = await oauth.fetch_token(self._http, self._vault, item, request, refused)
                 self._tokens[item.id, audience] = (item.update_time, token)
+                if len(self._tokens) > _KEPT_TOKENS:
+                    del self._tokens[next(iter(self._tokens))]
             return token
 
     async def _context(self, profile: AuthProfile, verify: bool) -> ssl.SSLContext | None:

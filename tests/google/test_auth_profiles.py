@@ -10,6 +10,10 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from activities.auth.tokens import Token
+from activities.http_messages import Request
+from cli.scratch import open_scratch
+from headrace.settings import Settings
 from tests.support.documents import document, post
 from tests.support.google import PARENT
 from tests.support.server import V1, Server, headrace, unique
@@ -174,6 +178,23 @@ def test_googles_tokens_come_from_the_default_credentials(tmp_path, service):
             calling(server, service, create(server, serviceAccountCredentials={"serviceAccount": email})).call()
             calling(server, service, create(server, oidcToken={"serviceAccountEmail": email, "audience": "aud"})).call()
     assert sent(service) == [f"Bearer {token}" for token in ("own-access", id_token, "other-access", "other-id")]
+
+
+async def test_only_the_latest_id_tokens_are_kept(service, monkeypatch):
+    audiences = []
+
+    async def fetch_token(http, credential, audience):
+        audiences.append(audience.rpartition("/")[2])
+        return Token("id-token")
+
+    monkeypatch.setattr("activities.auth.google.fetch_token", fetch_token)
+    monkeypatch.setattr("activities.auth._KEPT_TOKENS", 2)
+    async with open_scratch(Settings()) as scratch:
+        profile = {"displayName": "id", "decryptedCredential": {"oidcToken": {"serviceAccountEmail": "own@p.test"}}}
+        await scratch.vault.add("auth profile", "id", "id", profile)
+        for order in "121321":
+            await scratch.credentials.send("id", Request("GET", f"{service.url}/orders/{order}"))
+    assert audiences == ["1", "2", "3", "1"]
 
 
 def test_profiles_are_encrypted_and_the_key_can_be_rotated(tmp_path, service):
