@@ -1,7 +1,8 @@
 """A run is cancelled while the worker that held its task is dead."""
 
+from benchmarks.chaos.stack import separate_processes
 from tests.support.documents import document, post, retry, task
-from tests.support.server import V1, Server
+from tests.support.server import V1
 from tests.support.waiting import eventually
 
 
@@ -15,7 +16,9 @@ def test_an_effect_whose_answer_was_lost_is_undone_and_a_called_run_is_cancelled
     policies = {"plain": {}, "unnoticed": hourly, "noticed": hourly}
     gates = [service.hold(f"/{name}") for name in policies]
     service.hold("/child")
-    with Server(tmp_path) as server:
+    with separate_processes(tmp_path) as stack:
+        server, (_, victim, survivor, _) = stack.api, stack.kills
+        survivor.begin()  # So that the victim holds every task.
         runs = {name: server.publish(undoable(service, name, **fields)).fire() for name, fields in policies.items()}
         child = server.publish(document(post(service, "child", "wait"), task("SuspendTask", "wait")))
         call = {"workflowName": child.name, "triggerId": "api_trigger/main"}
@@ -23,10 +26,10 @@ def test_an_effect_whose_answer_was_lost_is_undone_and_a_called_run_is_cancelled
         caller["taskConfigs"].append(task("SubWorkflowExecutorV2Task", "call", (), call))
         runs["caller"] = server.publish(caller).fire()
         eventually(lambda: all(service.to(f"/{name}") for name in (*policies, "child")))
-        server.kill()
+        survivor.end()
+        victim.begin()
         for gate in gates:
             gate.set()
-        server.start()
 
         async def cancel_at_once(client):
             for name in ("plain", "unnoticed", "caller"):
