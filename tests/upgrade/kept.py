@@ -17,7 +17,7 @@ def recordings():
     return sorted(path for path in KEPT.iterdir() if path.is_dir())
 
 
-def unpack_histories(recording, folder):
+def unpack_histories(recording, folder, only=""):
     """By the name of their file, which is `TYPE/RUN WORKFLOW-ID.json`. Their large values go to `folder/payloads`."""
     with tarfile.open(recording / HISTORIES) as archive:
         archive.extractall(folder, filter="data")
@@ -26,4 +26,5 @@ def unpack_histories(recording, folder):
             unquote(path.stem.partition(" ")[2]), path.read_text()
         )
         for path in sorted(folder.glob("*/*.json"))
+        if unquote(f"{path.parent.name}/").startswith(only)
     }

@@ -17,7 +17,7 @@ from workflows.driver import Driver
 
 async def refused(recording, folder, only=""):
     """The histories that do not replay, each with its reason."""
-    histories = {name: item for name, item in unpack_histories(recording, folder).items() if name.startswith(only)}
+    histories = unpack_histories(recording, folder, only)
     assert histories
 
     async def each():
@@ -37,7 +37,7 @@ async def test_kept_histories_replay(recording, tmp_path):
 
 @pytest.mark.parametrize(
     ("owner", "name", "histories"),
-    [(Driver, "drive", "approval/"), (Driver, "drive", "headrace:loop/"), (keepers, "call", "headrace:group/")],
+    [(Driver, "drive", "approval/"), (keepers, "call", "headrace:recipe/")],
 )
 async def test_a_new_command_fails_the_replay(monkeypatch, tmp_path, owner, name, histories):
     unchanged = getattr(owner, name)
@@ -58,10 +58,13 @@ async def test_a_renamed_activity_fails_the_replay(monkeypatch, tmp_path):
 
 
 def test_the_newest_recording_has_every_workflow_and_activity_of_ours(tmp_path):
-    seen = set()
+    seen, renewed = set(), set()
     for history in unpack_histories(recordings()[-1], tmp_path).values():
-        seen.add(history.events[0].workflow_execution_started_event_attributes.workflow_type.name)
+        seen.add(kind := history.events[0].workflow_execution_started_event_attributes.workflow_type.name)
         seen.update(event.activity_task_scheduled_event_attributes.activity_type.name for event in history.events)
+        if history.events[-1].HasField("workflow_execution_continued_as_new_event_attributes"):
+            renewed.add(kind)
     ours = {workflow._Definition.must_from_class(item).name for item in WORKFLOWS} - {None}
     ours |= {value for name, value in vars(protocol).items() if name.endswith("_ACTIVITY")}
     assert ours - seen == set(), "add a scenario to tests/upgrade/scenarios.py, and run `make record`"
+    assert renewed >= {protocol.LOOP_WORKFLOW, "headrace:group"}, "lengthen `long_histories`, and run `make record`"
