@@ -13,7 +13,7 @@ from api.google.names import ANY
 
 router = console_router("/console/approvals")
 
-_PAGE = 20
+_PAGE = 10  # Each is read from its worker.
 
 
 @router.get("")
