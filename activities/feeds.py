@@ -16,6 +16,7 @@ from headrace.values import DataType, adopt
 logger = logging.getLogger("headrace.triggers")
 
 _LOOK_SECONDS = 1
+_RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Feeds:
                     wanted, complaints = await self._wanted()
                     for feed in running.keys() - wanted:
                         running.pop(feed).cancel()
+                        logger.info("%s no longer listens to the topic %s", feed.integration, feed.trigger.topic)
                     running |= {feed: group.create_task(self._consume(feed)) for feed in wanted - running.keys()}
                 except HeadraceError as error:
                     complaints = {f"Triggers: {error.message}"}
@@ -62,9 +64,9 @@ class Feeds:
                     except HeadraceError as error:
                         complaints.add(f"{published.plan.integration} cannot listen to {trigger.topic}: {error}")
                         continue
-                    assert isinstance(broker, Broker)
-                    identity = (trigger.id, trigger.number, trigger.topic, trigger.variable)
-                    feeds.add(_Feed(published.plan.integration, identity, broker, trigger))
+                    if isinstance(broker, Broker):  # It may have been bound anew since it was listed.
+                        identity = (trigger.id, trigger.topic, trigger.variable)
+                        feeds.add(_Feed(published.plan.integration, identity, broker, trigger))
         return feeds, complaints
 
     async def _consume(self, feed: _Feed) -> None:
@@ -77,7 +79,10 @@ class Feeds:
             await self._intake.take(feed.integration, feed.trigger, payload, message.id)
 
         logger.info("%s listens to the topic %s", feed.integration, feed.trigger.topic)
-        try:
-            await feed.broker.consume(feed.trigger.topic, f"{feed.integration}-{feed.trigger.number}", handle)
-        except HeadraceError as error:
-            logger.error("%s cannot listen to the topic %s: %s", feed.integration, feed.trigger.topic, error)
+        while True:
+            try:
+                # By the trigger's id, since its number can change with its place in the document.
+                await feed.broker.consume(feed.trigger.topic, f"{feed.integration}-{feed.trigger.id}", handle)
+            except HeadraceError as error:
+                logger.error("%s cannot listen to the topic %s: %s", feed.integration, feed.trigger.topic, error)
+            await asyncio.sleep(_RETRY_SECONDS)

@@ -51,7 +51,7 @@ class Http:
 
     async def send(self, request: Request) -> Reply:
         url = _parse_url(request.url).extend_query(request.query)
-        summary = shorten(f"{request.method} {url.with_user(None).with_query(None).with_fragment(None)}", 300)
+        summary = _summary(request, url)
         seconds = request.timeout or self._settings.http_timeout
         try:
             async with asyncio.timeout(seconds):
@@ -100,6 +100,13 @@ class Http:
             if any(fnmatchcase(host or "", wanted) for host in (url.host, f"{url.host}:{url.port}")):
                 return URL(str(URL(target)).rstrip("/") + url.raw_path_qs, encoded=True)
         return url
+
+
+def _summary(request: Request, url: URL) -> str:
+    """What messages say of a request."""
+    hidden = _parse_url(request.secret_base).raw_path.rstrip("/") if request.secret_base else ""
+    path = f"/...{url.raw_path.removeprefix(hidden)}" if hidden else url.raw_path
+    return shorten(f"{request.method} {url.origin()}{path}", 300)
 
 
 def _parse_url(text: str) -> URL:

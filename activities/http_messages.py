@@ -23,6 +23,7 @@ class Request:
     follow_redirects: bool = True
     verify: bool = True
     client_certificate: SSLContext | None = None
+    secret_base: str = ""  # The start of a URL whose path no message may show.
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ _PREPARED_PLANS = 1_000
 
 
 class Activities:
-    def __init__(self, services: Services, kinds: Kinds) -> None:
+    def __init__(self, services: Services, kinds: Kinds, express_slots: int) -> None:
+        self._express_slots = asyncio.Semaphore(express_slots)
         self._services = services
         self._kinds = kinds
         self._tasks: dict[str, Tasks] = {}
@@ -46,8 +47,7 @@ class Activities:
         converter, info = activity.payload_converter(), activity.info()
         assignment: Assignment = converter.from_payload(args[0].payload, Assignment)
         if info.is_local:
-            work, may_be_slow = self._attempt(assignment), any(node.express for node in assignment.tasks)
-            return Outcomes(tasks=await (until_drained(work, self._services.settings.drain) if may_be_slow else work))
+            return Outcomes(tasks=await self._attempt_locally(assignment))
         if info.heartbeat_details:
             assignment.tries = Tries.model_validate(info.heartbeat_details[0])
         node = assignment.tasks[0]
@@ -65,6 +65,15 @@ class Activities:
         activity.heartbeat(outcomes[0].tries)
         # Temporal keeps at most 4 KB of the last failure of an activity that it will retry.
         raise ApplicationError(shorten(error.message, 800), type=protocol.ATTEMPT_FAILED, next_retry_delay=delay)
+
+    async def _attempt_locally(self, assignment: Assignment) -> list[Outcome]:
+        if not any(node.express for node in assignment.tasks):
+            return await self._attempt(assignment)
+        # A local activity holds one of the worker's workflow tasks, and slow calls must not come to hold them all.
+        if self._express_slots.locked():
+            return []
+        async with self._express_slots:
+            return await until_drained(self._attempt(assignment), self._services.settings.drain)
 
     async def _attempt(self, assignment: Assignment) -> list[Outcome]:
         return await (await self._tasks_of(assignment.plan)).run(assignment, self._services)

@@ -26,7 +26,7 @@ def _without_port(host: str) -> str:
 
 
 def _public_host(settings: Settings) -> str:
-    return urlsplit(settings.public_url or settings.own_url).netloc
+    return urlsplit(settings.link_url).netloc
 
 
 def is_from_own_page(headers: Headers, settings: Settings) -> bool:

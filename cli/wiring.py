@@ -11,7 +11,7 @@ from datetime import timedelta
 from ipaddress import ip_address
 
 from temporalio.client import Client
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import Worker
 
 from activities.auth import Credentials
 from activities.connectors.pool import Connectors
@@ -23,6 +23,7 @@ from activities.services import Services
 from activities.worker import Activities
 from cli.extensions import extensions
 from cli.temporal_client import connect
+from cli.workflow_runner import Runner
 from headrace.errors import HeadraceError
 from headrace.keyring import Keyring, load_keyring
 from headrace.links import Links
@@ -109,7 +110,7 @@ async def open_parts(
             publisher=Publisher(versions, vault, kinds, Schedules(client, settings) if schedules else None, served),
             executions=Executions(client, settings),
             operations=Operations(database, vault, client, settings),
-            links=Links(settings.public_url or settings.own_url, keyring),
+            links=Links(settings.link_url, keyring),
             credentials=credentials,
             connectors=await stack.enter_async_context(aclosing(Connectors(vault, credentials))),
         )
@@ -141,21 +142,25 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             links=parts.links,
             operations=parts.operations,
         )
-        async with Worker(
+        # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
+        workflow_slots = min(max(settings.workflow_cache, 1), 100)
+        activities = Activities(services, extensions().kinds, express_slots=max(workflow_slots // 2, 1))
+        runner = Runner()
+        runner.worker = Worker(
             parts.client,
             task_queue=settings.task_queue,
             workflows=WORKFLOWS,
-            activities=[*Activities(services, extensions().kinds).all, *OperationsActivities(services).all],
+            activities=[*activities.all, *OperationsActivities(services).all],
             # The sandbox costs milliseconds a run. Import rules and tests that replay every step stand in for it.
-            workflow_runner=UnsandboxedWorkflowRunner(),
+            workflow_runner=runner,
             max_cached_workflows=settings.workflow_cache,
-            # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
-            max_concurrent_workflow_tasks=min(max(settings.workflow_cache, 1), 100),
+            max_concurrent_workflow_tasks=workflow_slots,
             # Most activities only wait, some of them for a sub-integration that needs activities of its own.
             max_concurrent_activities=5_000,
             # How long a run waits for a worker that has died before another may take it.
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             max_heartbeat_throttle_interval=protocol.HEARTBEAT_INTERVAL,
             graceful_shutdown_timeout=timedelta(seconds=settings.drain),
-        ):
+        )
+        async with runner.worker:
             yield

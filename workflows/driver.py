@@ -66,10 +66,11 @@ class Driver:
 
     async def _attempt(self, step: Step, stop: Stop) -> tuple[Step, Outcome]:
         assignment = self.run.assign(step)
-        local = self.run.is_local(step.node) and self._dispatcher.has_room_locally()
-        self.has_waited = self.has_waited or not local
         self._is_in_express_chain = bool(assignment.later_keys)
-        outcomes = await self._dispatcher.perform(assignment, local, stop)
+        local = self.run.is_local(step.node) and self._dispatcher.has_room_locally()
+        if not (outcomes := await self._dispatcher.perform(assignment, True, stop) if local else []):
+            self.has_waited = True
+            outcomes = await self._dispatcher.perform(assignment, False, stop)
         self._is_in_express_chain = False
         return self.run.finish_chain(step, outcomes)
 

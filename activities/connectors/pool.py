@@ -24,12 +24,12 @@ class _HttpConnector(Connector):
         self._credentials = credentials
 
     async def call(self, call: Call) -> Result:
-        request = http_actions.build_request(self._url, call)
+        request = replace(http_actions.build_request(self._url, call), secret_base=self._url)
         return http_actions.read_reply(call, await self._credentials.send(self._profile, request))
 
     async def test(self) -> str:
         reply = await self._credentials.send(
-            self._profile, Request("GET", self._url, timeout=30, follow_redirects=False)
+            self._profile, Request("GET", self._url, timeout=30, follow_redirects=False, secret_base=self._url)
         )
         if reply.status in (401, 403) or reply.status >= 500:  # A base URL need not have a page of its own.
             replace(reply, text="").raise_for_status()

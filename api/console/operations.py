@@ -40,7 +40,7 @@ async def list_causes(request: Request, backend: UsesBackend) -> Response:
 async def _of_cause(integration: str | None = None, cause: str | None = None) -> Where:
     """An event that was stopped by hand has no cause, and its link an empty one."""
     wanted = matching(0, integration)
-    return wanted if integration is None else [*wanted, events.c.cause == cause]
+    return wanted if integration is None and cause is None else [*wanted, events.c.cause == cause]
 
 
 OfCause = Annotated[Where, Depends(_of_cause)]

@@ -60,6 +60,9 @@ class Outcome(Message):
 
 
 class Outcomes(Message):
-    """An activity's result: one outcome for each task of the assignment, up to the first that failed."""
+    """An activity's result: one outcome for each task of the assignment, up to the first that failed.
+
+    With none, a busy worker declines to run them locally.
+    """
 
     tasks: list[Outcome]

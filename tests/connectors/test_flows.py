@@ -86,7 +86,10 @@ def test_secrets_are_neither_shown_nor_stored_in_the_clear(server, service):
     assert (bound.status_code, refused.status_code) == (201, 400)
     shown = [bound.text, refused.text, server.http.get("/connections").text, server.log]
     shown.append(server.http.post(f"/connections/{name}:test").text)
+    service.on(f"/{secret}", 404)
+    shown.append(server.publish(document(connector("1", name, "EXECUTE_ACTION", actionName="HttpRequest"))).failure())
     assert name in shown[2]
+    assert "/... answered 404" in shown[-1]
     assert [text for text in shown if secret in text] == []
     assert [path for path in server.data.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()] == []
 

@@ -58,6 +58,19 @@ def test_a_message_runs_once_and_another_flow_can_publish_one(server, service, t
     assert len(eventually(lambda: len(runs := runs_of(flow)) > 1 and runs)) == 2
 
 
+def test_messages_wait_for_a_version_that_lists_their_trigger_in_another_place(server, service, topic):
+    trigger = pubsub_trigger(topic.name)
+    flow = listening(server, service, trigger, "$CloudPubSubMessage.data$")
+    topic.send("first")
+    bodies(service, 1)
+    server.ok("POST", f"{flow.version}:unpublish", {})
+    eventually(lambda: f"{flow.name} no longer listens" in server.log)
+    topic.send("second")
+    triggers = [{"triggerId": "api_trigger/new", "startTasks": ["ran"]}, trigger | {"startTasks": ["ran"]}]
+    server.publish(document(post(service, "ran", body="$CloudPubSubMessage.data$"), triggers=triggers), flow.name)
+    assert bodies(service, 2) == ["first", "second"]
+
+
 def test_one_message_moves_a_file_through_every_kind_of_server(server, rabbit, topic, postgres):
     def action(task_id, connection, name, payload, then=(), **parameters):
         parameters |= {"actionName": name, "connectorInputPayload": payload}
