@@ -48,7 +48,8 @@ def rivals_and_headrace() -> Iterator[dict[str, Contender]]:
         for work, calls in CALLS.items():
             contenders += [
                 on_headrace(f"{work}, Headrace", server, chain(stub, calls)),
-                Contender(f"{work}, hand-written", f"{by_hand}/{work}", STEPS, with_temporal),
+                Contender(f"{work}, hand-written", f"{by_hand}/HandWritten/{work}", STEPS, with_temporal),
+                Contender(f"{work}, skeleton", f"{by_hand}/Skeleton/{work}", STEPS, with_temporal),
                 Contender(f"{work}, DBOS", f"{dbos}/{work}", STEPS, {"own": dbos_process}),
             ]
         contenders += [

@@ -27,7 +27,7 @@ def table(contenders: Iterable[Contender]) -> str:
 
 
 def draw(contenders: list[Contender], path: Path) -> None:
-    plot = Plot(figsize=(10, 4), layout="constrained")
+    plot = Plot(figsize=(10, 4.5), layout="constrained")
     titles = ("Latency in ms, one caller (less is better)", f"Runs a second, {CONCURRENCY} callers (more is better)")
     columns = ([one.latencies for one in contenders], [one.rates for one in contenders])
     colours = ["#0b7285" if "Headrace" in one.name else "#adb5bd" for one in contenders]
