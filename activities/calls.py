@@ -16,11 +16,9 @@ from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
-from headrace.plan import Mode, Need, Published, Style, Trigger
+from headrace.plan import CALLED_TRIGGERS, Mode, Need, Published, Style, Trigger
 from headrace.references import EXECUTION_ID, is_read_only, parse_reference
 from headrace.values import DataType, adopt, quote
-
-_CALLABLE = (TriggerType.API, TriggerType.PRIVATE_TRIGGER)
 
 
 def _elements(value: Any) -> Any:
@@ -128,10 +126,10 @@ class CallingTask(EffectTask):
         if own_trigger and private and self.workflow_name in ("", plan.integration):
             return [(own, own_trigger)]  # It is part of this run, which keeps its version.
         if self.workflow_name and (published := await services.versions.find_published(self.workflow_name)):
-            return [(published, published.plan.find_trigger(self.trigger_id, _CALLABLE))]
+            return [(published, published.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
         need = Need(what="integration", name=self.workflow_name, task=context.node.id, trigger=self.trigger_id)
         if self.workflow_name and serves_itself(plan, need):
-            return [(own, plan.find_trigger(self.trigger_id, _CALLABLE))]
+            return [(own, plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
         offering = [item for item in await services.versions.all_published() if self.trigger_id in item.plan.triggers]
         if self.workflow_name:
             others = ", ".join(item.plan.integration for item in offering if item.plan.integration != plan.integration)
@@ -139,7 +137,7 @@ class CallingTask(EffectTask):
             raise NotFoundError(f"no integration named {self.workflow_name} is published{hint}")
         if not offering:
             raise NotFoundError(f"no published integration has the trigger {self.trigger_id}")
-        return [(item, item.plan.find_trigger(self.trigger_id, _CALLABLE)) for item in offering]
+        return [(item, item.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS)) for item in offering]
 
 
 def _as_array(element: Any) -> Any:

@@ -18,7 +18,7 @@ from headrace.engine.retry import add_attempt, retry_delay
 from headrace.engine.run import Run, Step
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
 from headrace.kinds import Kinds
-from headrace.plan import SHORTEST_PAUSE, Mode, Published
+from headrace.plan import CALLED_TRIGGERS, SHORTEST_PAUSE, Mode, Published
 from headrace.references import EXECUTION_MODE
 from headrace.values import Variables
 
@@ -38,7 +38,7 @@ async def try_case(services: Services, kinds: Kinds, published: Published, case:
             raise InvalidError(
                 f"{plan.integration} has no task {task.task_number}; {suggest(task.task_number, plan.tasks)}"
             )
-    mode = Mode.SYNC if trigger.type in (TriggerType.API, TriggerType.PRIVATE_TRIGGER) else Mode.ASYNC
+    mode = Mode.SYNC if trigger.type in CALLED_TRIGGERS else Mode.ASYNC
     start = services.executions.prepare(published, trigger, plan.accept(trigger, case.inputs | inputs, True), mode)
     simulation = _Simulation(
         services, kinds, plan.hash, {task.task_number: task.mock_config for task in case.test_task_configs}

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from api.access import Role, anyone, require
 from api.backend import Backend, UsesBackend
 from api.errors import describe_faults
-from api.google.credentials import checked
 from api.wire import Json, JsonRoute, Payload
 from headrace.connections import Connection
 from headrace.document.enums import TriggerType
@@ -20,6 +19,7 @@ from headrace.errors import HeadraceError, InvalidError, NotFoundError, Unavaila
 from headrace.intake import Intake, pubsub_message
 from headrace.plan import PUBSUB_TRIGGERS, Trigger
 from headrace.store.vault import Item
+from headrace.validation import checked
 from headrace.values import DataType, adopt
 
 router = APIRouter(tags=["Connections"], route_class=JsonRoute)

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Body, Response
 
 from api.access import Role, allow
 from api.backend import Backend, UsesBackend
-from api.google.credentials import checked
 from api.wire import Json, JsonRoute
 from headrace.errors import ConflictError, InvalidError
 from headrace.operations.recipe_model import Recipe
 from headrace.temporal.protocol import Poll
+from headrace.validation import checked
 
 router = APIRouter(prefix="/recipes", tags=["Recipes"], route_class=JsonRoute)
 

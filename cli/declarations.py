@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from cli.commands.session import V1
+from cli.commands.session import V1, segment
 from headrace.errors import HeadraceError, InvalidError
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ async def declare(server: Remote, declaration: Declaration) -> str:
     section, name = declaration.section, declaration.name
     with declaration.naming_errors():
         body = from_environment(declaration.body)
-        reply = await server.send(section.update_method, f"{section.route}/{quote(declaration.key, safe='')}", body)
+        reply = await server.send(section.update_method, f"{section.route}/{segment(declaration.key)}", body)
         # Google's routes create with POST. Ours create with the same PUT.
         absent = reply.status_code == 404 and section.update_method == "PATCH"
         server.read(await server.send("POST", section.route, body) if absent else reply)

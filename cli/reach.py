@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from api.google.credentials import checked, chosen_id
+from api.google.credentials import chosen_id
 from cli.declarations import SECTIONS, Declaration, from_environment
 from cli.documents import Selection, load_for_publishing
 from cli.scratch import open_scratch
@@ -11,6 +11,7 @@ from headrace.connections import Connection
 from headrace.errors import HeadraceError
 from headrace.settings import Settings
 from headrace.store.vault import Vault
+from headrace.validation import checked
 
 
 async def reach_declared(settings: Settings, paths: list[str], names: list[str]) -> list[dict[str, Any]]:

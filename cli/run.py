@@ -16,7 +16,7 @@ from cli.signals import until_signalled
 from headrace.document.enums import TriggerType
 from headrace.engine.records import Record, State
 from headrace.errors import InvalidError
-from headrace.plan import Mode, Plan, Trigger
+from headrace.plan import CALLED_TRIGGERS, Mode, Plan, Trigger
 from headrace.settings import Settings
 
 
@@ -27,9 +27,7 @@ async def run_once(
     plan = first.compiled.plan
     trigger = _choose_trigger(plan, wanted)
     given = plan.accept(trigger, read_inputs(inputs, trigger.id, {name: plan.types[name] for name in trigger.inputs}))
-    mode = (
-        Mode.SYNC if trigger.type in (TriggerType.API, TriggerType.PRIVATE_TRIGGER) and not asynchronous else Mode.ASYNC
-    )
+    mode = Mode.SYNC if trigger.type in CALLED_TRIGGERS and not asynchronous else Mode.ASYNC
     with until_signalled(), tempfile.TemporaryDirectory(prefix="headrace-") as folder:
         async with AsyncExitStack() as stack:
             settings = _for_one_run(settings, Path(folder))

@@ -17,6 +17,7 @@ from headrace.values import DataType, Variables, adopt, check_value, convert_exa
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
+CALLED_TRIGGERS = (TriggerType.API, TriggerType.PRIVATE_TRIGGER)
 PUBSUB_TRIGGERS = (TriggerType.CLOUD_PUBSUB_EXTERNAL, TriggerType.CLOUD_PUBSUB)
 EVENT_TRIGGERS = (*PUBSUB_TRIGGERS, TriggerType.INTEGRATION_CONNECTOR_TRIGGER)
 # A timer of this length pauses its run.
@@ -24,7 +25,10 @@ SHORTEST_PAUSE = timedelta(seconds=60)
 
 
 class Message(BaseModel):
-    """What is stored or sent through Temporal. A field at its default is left out, so a default never changes."""
+    """What is stored or sent through Temporal. A field at its default is left out, so a default never changes.
+
+    Those that are built for each task use `default_factory`, which is cheaper than a copy of `[]`.
+    """
 
     model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from headrace.errors import InvalidError
-from headrace.values import quote
+from headrace.values import check_value, quote
 
 M = TypeVar("M", bound=BaseModel)
 _FAULTS_SHOWN = 20
@@ -41,3 +41,13 @@ def read_model(model: type[M], data: Any, prefix: str = "") -> M:
         return model.model_validate(data)
     except ValidationError as failure:
         raise InvalidError(list_faults(failure.errors(), prefix)) from None
+
+
+def checked(model: type[M], given: dict[str, Any]) -> M:
+    """Unlike `read_model`, it quotes no value, since any may be a secret."""
+    check_value(given, "the body")
+    try:
+        return model.model_validate(given)
+    except ValidationError as failure:
+        faults = [f"{field_path(error['loc']) or 'the body'}: {error['msg']}" for error in failure.errors()]
+        raise InvalidError("; ".join(faults).replace("Value error, ", "")) from None

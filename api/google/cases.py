@@ -1,6 +1,5 @@
 """`testCases`. They run as under `headrace test`, in this process, and reach nothing."""
 
-import asyncio
 import uuid
 from typing import Annotated, Any
 
@@ -13,7 +12,6 @@ from api.google.names import Location, google_router
 from api.google.versions import Document, FileFormat, Upload, as_format, source_from, source_of
 from api.wire import Json, Payload
 from headrace.cases import Case
-from headrace.document.source import read_text
 from headrace.plan import Published
 from headrace.store.versions import Version
 from headrace.validation import read_model
@@ -88,7 +86,7 @@ async def create_case(
 
 @router.post(_CASES + ":upload")
 async def upload_case(backend: UsesBackend, parent: Location, version: Owner, body: Upload) -> Json:
-    source = await asyncio.to_thread(read_text, body.content, as_format(body.file_format))
+    source = await body.read()
     return Json({"testCase": await _keep(backend, parent, version, str(uuid.uuid4()), source.data)})
 
 

@@ -3,10 +3,9 @@
 import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Body, Depends, Query
-from pydantic import BaseModel, ValidationError
 from pydantic.alias_generators import to_camel
 
 from api.backend import UsesBackend
@@ -14,25 +13,12 @@ from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
 from api.wire import Json
 from headrace.auth_profiles import AuthProfile, Certificate, without_secrets
-from headrace.errors import InvalidError
 from headrace.store.vault import Item
-from headrace.validation import field_path
-from headrace.values import check_value
+from headrace.validation import checked
 
 router = google_router("Credentials")
 
-P = TypeVar("P", bound=BaseModel)
 Given = Annotated[dict[str, Any], Body(examples=[{"displayName": "shop"}])]
-
-
-def checked(model: type[P], given: Row) -> P:
-    """Unlike `read_model`, it quotes no value, since any may be a secret."""
-    check_value(given, "the body")
-    try:
-        return model.model_validate(given)
-    except ValidationError as failure:
-        faults = [f"{field_path(error['loc']) or 'the body'}: {error['msg']}" for error in failure.errors()]
-        raise InvalidError("; ".join(faults).replace("Value error, ", "")) from None
 
 
 def chosen_id(given: Row) -> str:

@@ -12,7 +12,7 @@ from benchmarks.speed.results import draw, table, targets
 
 parser = ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument("--rounds", type=int, default=5)
-parser.add_argument("--seconds", type=float, default=4, help="of load on each contender in a round")
+parser.add_argument("--seconds", type=float, default=3, help="of load on each contender in a round")
 parser.add_argument("--suspended", type=int, default=10_000, help="0 leaves that part out")
 parser.add_argument("--plot", type=Path, default=Path("docs/images/speed.png"))
 options = parser.parse_args()

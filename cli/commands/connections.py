@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import quote
 
 import typer
 
 from cli.arguments import AsJson, Url, print_json, print_table, reporting_errors
-from cli.commands.session import ask, fetch_all, talk
+from cli.commands.session import ask, fetch_all, segment, show_list, talk
 
 if TYPE_CHECKING:
     from cli.remote import Remote
@@ -20,9 +19,8 @@ connections = typer.Typer(name="connections", help="The systems that connections
 @connections.command("list")
 def list_connections(url: Url = None, as_json: AsJson = False) -> None:
     """The connections, without their addresses, which hold secrets."""
-    found = fetch_all(url, "/connections", "connections")
-    rows = [(item["name"], item["family"], item["scheme"]) for item in found]
-    return print_json(found) if as_json else print_table(("Name", "Family", "Scheme"), rows, "No connection is bound.")
+    columns = {"Name": "name", "Family": "family", "Scheme": "scheme"}
+    show_list(fetch_all(url, "/connections", "connections"), as_json, columns, "No connection is bound.")
 
 
 @connections.command("test")
@@ -38,7 +36,7 @@ def try_connections(
 
     async def conversation(server: Remote) -> list[Any]:
         chosen = names or [item["name"] async for item in server.pages("/connections", "connections")]
-        return [await server.call("POST", f"/connections/{quote(name, safe='')}:test") for name in chosen]
+        return [await server.call("POST", f"/connections/{segment(name)}:test") for name in chosen]
 
     if files:
         from cli.reach import reach_declared
@@ -59,5 +57,5 @@ def try_connections(
 @connections.command()
 def delete(name: str, url: Url = None) -> None:
     """Tasks that use it then fail."""
-    ask(url, "DELETE", f"/connections/{quote(name, safe='')}")
+    ask(url, "DELETE", f"/connections/{segment(name)}")
     typer.echo(f"Deleted the connection {name}")

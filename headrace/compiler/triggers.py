@@ -9,7 +9,7 @@ from headrace.connections import short_name
 from headrace.cron import parse_cron
 from headrace.document.enums import ExternalTaskType, InOutType, TriggerType
 from headrace.document.model import Document, TriggerConfig
-from headrace.plan import EVENT_TRIGGERS, PUBSUB_TRIGGERS, Edge, Fork, Node, Trigger, Variable
+from headrace.plan import CALLED_TRIGGERS, EVENT_TRIGGERS, PUBSUB_TRIGGERS, Edge, Fork, Node, Trigger, Variable
 from headrace.references import expand_text
 from headrace.values import DataType
 
@@ -52,7 +52,7 @@ def compile_triggers(
         if kind in _SCHEDULES:
             with findings.at(place, _SCHEDULES[kind]):
                 parse_cron(cron := expand_text(cron, defaults))
-        elif kind not in (TriggerType.API, TriggerType.PRIVATE_TRIGGER, *EVENT_TRIGGERS):
+        elif kind not in (*CALLED_TRIGGERS, *EVENT_TRIGGERS):
             findings.warn(place, "triggerType", f"nothing feeds a {kind} trigger, so it stays idle")
         start = compile_fork(place, "startTasks", config.start_tasks, config.next_tasks_execution_policy, findings)
         start.edges = start.edges or _default_start(document, tasks, catchers)

@@ -47,12 +47,12 @@ class Calls(Message):
 class Outcome(Message):
     """How a task ended, or else what it waits for: a decision, a timer or sub-integrations."""
 
-    writes: Variables = {}
+    writes: Variables = Field(default_factory=dict)
     error: Failure | None = None
-    lines: list[str] = []
+    lines: list[str] = Field(default_factory=list)
     tries: Tries = Field(default_factory=Tries)
-    sub_executions: list[SubExecution] = []
-    entries: list[Entry] = []
+    sub_executions: list[SubExecution] = Field(default_factory=list)
+    entries: list[Entry] = Field(default_factory=list)
 
     pause: Pause | None = None
     sleep: float | None = None

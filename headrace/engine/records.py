@@ -138,7 +138,7 @@ class Tries(Message):
     """A task's attempts so far. Only the latest are kept."""
 
     count: int = 0
-    latest: list[Attempt] = []
+    latest: list[Attempt] = Field(default_factory=list)
 
 
 class Entry(Message):
@@ -153,10 +153,11 @@ class Entry(Message):
     tries: Tries = Field(default_factory=Tries)
     retry_at: datetime | None = None
     error: Failure | None = None
-    writes: Variables = {}
-    lines: list[str] = []
+    writes: Variables = Field(default_factory=dict)
+    lines: list[str] = Field(default_factory=list)
     undoes: str = ""  # The task that this one helps to compensate.
-    ancestors: list[tuple[str, int]] = []  # For a private trigger's tasks: each calling task, and its pass.
+    # For a private trigger's tasks: each calling task, and its pass.
+    ancestors: list[tuple[str, int]] = Field(default_factory=list)
     integration: str = ""  # For a private trigger's tasks.
 
 

@@ -55,8 +55,11 @@ class _Messages(PydanticJSONPlainPayloadConverter):
 
 
 class _Converter(CompositePayloadConverter):
+    # Shared, since the SDK builds a converter some forty times a run.
+    _encodings = (BinaryNullPayloadConverter(), _Messages())
+
     def __init__(self) -> None:
-        super().__init__(BinaryNullPayloadConverter(), _Messages())
+        super().__init__(*self._encodings)
 
 
 async def _keep_alive() -> None:
