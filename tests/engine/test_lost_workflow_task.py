@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.enums.v1 import TaskQueueKind
+from temporalio.api.enums.v1 import TaskQueueKind, TaskQueueType
 from temporalio.api.taskqueue.v1 import StickyExecutionAttributes, TaskQueue
 from temporalio.api.workflowservice.v1 import (
+    DescribeTaskQueueRequest,
     PollWorkflowTaskQueueRequest,
     ResetStickyTaskQueueRequest,
     RespondWorkflowTaskCompletedRequest,
@@ -17,6 +18,8 @@ from temporalio.worker import Worker
 
 from cli.workflow_runner import Runner
 from tests.support.server import unique
+
+_WORKFLOW_TASKS = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW
 
 
 @workflow.defn
@@ -49,9 +52,14 @@ async def test_a_run_goes_on_from_its_history_and_not_from_what_a_query_saw(serv
         request = PollWorkflowTaskQueueRequest(namespace="default", task_queue=queue, identity="lost")
         return asyncio.create_task(service.poll_workflow_task_queue(request))
 
-    handle = await client.start_workflow(CountsSignals.run, id=name, task_queue=name, task_timeout=timedelta(seconds=8))
+    handle = await client.start_workflow(
+        CountsSignals.run, id=name, task_queue=name, task_timeout=timedelta(seconds=12)
+    )
     first, own_task = await take_task(queue), take_task(own_queue)
-    sticky = StickyExecutionAttributes(worker_task_queue=own_queue, schedule_to_start_timeout=timedelta(seconds=3))
+    described = DescribeTaskQueueRequest(namespace="default", task_queue=own_queue, task_queue_type=_WORKFLOW_TASKS)
+    while not (await service.describe_task_queue(described)).pollers:
+        await asyncio.sleep(0.02)
+    sticky = StickyExecutionAttributes(worker_task_queue=own_queue, schedule_to_start_timeout=timedelta(seconds=6))
     await service.respond_workflow_task_completed(
         RespondWorkflowTaskCompletedRequest(namespace="default", task_token=first.task_token, sticky_attributes=sticky)
     )
