@@ -119,6 +119,8 @@ async def open_parts(
 def _tune_memory() -> None:
     # What is loaded by now stays for good, and looking through it for garbage would stall runs.
     gc.freeze()
+    # A run that leaves the cache is 70 KB of old garbage, which only a full collection frees.
+    gc.set_threshold(20_000, 2, 2)
     # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
