@@ -11,6 +11,7 @@ from temporalio.client import Client
 from benchmarks.harness import Figure
 from benchmarks.speed.contenders import on_headrace, start_headrace
 from benchmarks.speed.load import measure
+from benchmarks.speed.results import table
 from benchmarks.speed.work import chain, suspending
 from headrace.limits import MB
 from tests.support.waiting import eventually
@@ -35,3 +36,4 @@ def with_suspended_runs(count: int, rounds: int, seconds: float) -> Iterator[Fig
     yield Figure(f"{count:,} suspended: memory of API and worker", memory, "MB", 500)
     yield Figure(f"{count:,} suspended: W's latency, against none", crowded.latency / alone.latency, "times", 1.2)
     yield Figure(f"{count:,} suspended: W's throughput, against none", crowded.rate / alone.rate, "times", least=0.8)
+    print(f"\n{table([alone, crowded])}")
