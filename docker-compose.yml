@@ -156,7 +156,7 @@ services:
         exit 1
 
 configs:
-  temporal-tuning: # As for the embedded server; cli/embedded.py gives the reasons.
+  temporal-tuning: # As for the embedded server; cli/server/embedded.py gives the reasons.
     content: |
       history.transferProcessorMaxPollRPS: [{value: 1000}]
       system.enableActivityEagerExecution: [{value: true}]

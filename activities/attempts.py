@@ -13,18 +13,18 @@ from typing import Any
 from jsonschema_rs import Validator
 
 from activities.services import Services
-from activities.task import Context, DataTask, EffectTask
+from activities.tasks.base import Context, DataTask, EffectTask
 from headrace import metrics
+from headrace.compiler.kinds import Kinds, TaskKind
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import Attempt, Failure, Tries
 from headrace.engine.retry import add_attempt
 from headrace.errors import HeadraceError, InvalidError, TaskError, UnavailableError, UnsupportedError
-from headrace.kinds import Kinds, TaskKind
+from headrace.expressions.references import expand, names_in
+from headrace.expressions.schemas import build_validator, validate
+from headrace.expressions.values import Variables
 from headrace.plan import Plan
-from headrace.references import expand, names_in
-from headrace.schemas import build_validator, validate
 from headrace.validation import read_model
-from headrace.values import Variables
 
 logger = logging.getLogger("headrace.tasks")
 

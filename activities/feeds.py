@@ -8,10 +8,10 @@ from activities.connectors.messages import Broker, Message
 from activities.connectors.pool import Connectors
 from headrace.document.enums import TriggerType
 from headrace.errors import HeadraceError
-from headrace.intake import Intake, pubsub_message
+from headrace.expressions.values import DataType, adopt
 from headrace.plan import Trigger
+from headrace.service.intake import Intake, pubsub_message
 from headrace.store.vault import Vault
-from headrace.values import DataType, adopt
 
 logger = logging.getLogger("headrace.triggers")
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from headrace.errors import InvalidError, TaskError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 if TYPE_CHECKING:
     from headrace.settings import Settings

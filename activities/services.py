@@ -13,8 +13,8 @@ if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wa
     from activities.connectors.pool import Connectors
     from activities.mail import Mailer
     from activities.scripts import ScriptPool
-    from headrace.links import Links
     from headrace.operations import Operations
+    from headrace.security.links import Links
     from headrace.settings import Settings
     from headrace.store.versions import Versions
     from headrace.temporal.executions import Executions

@@ -8,19 +8,20 @@ from datetime import UTC, datetime
 
 from activities.attempts import Tasks
 from activities.services import Services
-from activities.task import Context
-from headrace.cases import Case, Mock, Observation, Trial, Verdict, judge
+from activities.tasks.base import Context
+from headrace.compiler.kinds import Kinds
+from headrace.document.cases import Case, Mock
 from headrace.document.enums import TriggerType
 from headrace.engine.loop import Loop, Venue
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
 from headrace.engine.retry import add_attempt, retry_delay
 from headrace.engine.run import Run, Step
+from headrace.engine.verdicts import Observation, Trial, Verdict, judge
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
-from headrace.kinds import Kinds
+from headrace.expressions.references import EXECUTION_MODE
+from headrace.expressions.values import Variables
 from headrace.plan import CALLED_TRIGGERS, SHORTEST_PAUSE, Mode, Published
-from headrace.references import EXECUTION_MODE
-from headrace.values import Variables
 
 # With no waiting, a policy that retries for ever would spin.
 _MOST_ATTEMPTS = 1_000

@@ -15,13 +15,13 @@ from activities.attempts import Tasks
 from activities.heartbeats import cancel_requested, until_drained, with_heartbeats
 from activities.notices import send_notice
 from activities.services import Services
+from headrace.compiler.kinds import Kinds
 from headrace.engine.loop import Loop, Venue
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import Record, Start, Tries
 from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
 from headrace.errors import shorten
-from headrace.kinds import Kinds
 from headrace.plan import Mode
 from headrace.temporal import protocol
 

@@ -11,9 +11,9 @@ from api.access import Role, allow, anyone
 from api.backend import Backend, UsesBackend
 from api.google.versions import Upload
 from api.wire import Json, JsonRoute, Payload
-from headrace.auth_profiles import AuthProfile
 from headrace.document.source import check_name
 from headrace.errors import InvalidError
+from headrace.security.auth_profiles import AuthProfile
 
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)
 

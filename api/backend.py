@@ -8,15 +8,17 @@ from typing import Annotated, Any, Protocol
 from fastapi import Depends, Request
 
 from headrace import limits
-from headrace.auth_profiles import AuthProfile
-from headrace.cases import Case, Trial
+from headrace.document.cases import Case
 from headrace.engine.records import Record, Start
-from headrace.keyring import Keyring
-from headrace.links import Links
-from headrace.masking import is_mask, masked, masks
+from headrace.engine.verdicts import Trial
+from headrace.expressions.values import Variables
 from headrace.operations import Operations
 from headrace.plan import Mode, Published
-from headrace.publishing import Publisher
+from headrace.security.auth_profiles import AuthProfile
+from headrace.security.keyring import Keyring
+from headrace.security.links import Links
+from headrace.security.masking import is_mask, masked, masks
+from headrace.service.publishing import Publisher
 from headrace.settings import Settings
 from headrace.store.access_keys import AccessKeys
 from headrace.store.cases import Cases
@@ -24,7 +26,6 @@ from headrace.store.vault import Vault
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
 from headrace.temporal.search import Search
-from headrace.values import Variables
 
 
 class Outside(Protocol):

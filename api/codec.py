@@ -11,7 +11,7 @@ from api.access import anyone
 from api.backend import Backend, UsesBackend
 from api.wire import Json, JsonRoute
 from headrace.errors import HeadraceError, InvalidError
-from headrace.keyring import Keyring
+from headrace.security.keyring import Keyring
 from headrace.temporal.encryption import Encryption
 
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)

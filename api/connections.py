@@ -13,14 +13,14 @@ from api.access import Role, anyone, require
 from api.backend import Backend, UsesBackend
 from api.errors import describe_faults
 from api.wire import Json, JsonRoute, Payload
-from headrace.connections import Connection
 from headrace.document.enums import TriggerType
 from headrace.errors import HeadraceError, InvalidError, NotFoundError, UnavailableError
-from headrace.intake import Intake, pubsub_message
+from headrace.expressions.values import DataType, adopt
 from headrace.plan import PUBSUB_TRIGGERS, Trigger
+from headrace.security.connections import Connection
+from headrace.service.intake import Intake, pubsub_message
 from headrace.store.vault import Item
 from headrace.validation import checked
-from headrace.values import DataType, adopt
 
 router = APIRouter(tags=["Connections"], route_class=JsonRoute)
 

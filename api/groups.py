@@ -10,8 +10,8 @@ from api.access import Role, allow
 from api.backend import Backend, UsesBackend
 from api.wire import Json, JsonRoute, Payload
 from headrace.errors import InvalidError
+from headrace.expressions.values import check_value
 from headrace.operations.timetable import GroupKey, OnFailure, ScheduledTask
-from headrace.values import check_value
 
 router = APIRouter(tags=["Ordered groups"], route_class=JsonRoute)
 

@@ -11,13 +11,13 @@ from api.access import Role, Who, allow, holds
 from api.backend import Backend, UsesBackend
 from api.wire import Json, JsonRoute, Payload
 from headrace.document.source import check_name
-from headrace.durations import Seconds
 from headrace.errors import ForbiddenError, InvalidError, NotFoundError, suggest
-from headrace.masking import masks
+from headrace.expressions.durations import Seconds
+from headrace.expressions.values import check_value
 from headrace.operations.outbox import Cargo, Event, NewEvent, Where, is_due, matching
+from headrace.security.masking import masks
 from headrace.store.tables import events
 from headrace.temporal.executions import derive_id
-from headrace.values import check_value
 
 router = APIRouter(prefix="/outbox-rest/events", tags=["Outbox"], route_class=JsonRoute)
 

@@ -21,7 +21,7 @@ from pydantic_core import from_json
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from activities.tasks import KINDS
+from activities.tasks.registry import KINDS
 from benchmarks.harness import fresh_server
 from benchmarks.made_up import value_for
 from benchmarks.stand_ins import Samples, StandIns, Stub
@@ -30,9 +30,9 @@ from headrace.document.enums import InOutType, TriggerType
 from headrace.document.model import Document, TriggerConfig
 from headrace.document.source import Source, integration_name, read_file
 from headrace.errors import HeadraceError, shorten
+from headrace.expressions.references import ERROR_INFO
+from headrace.expressions.typed import unwrap
 from headrace.plan import EVENT_TRIGGERS, PUBSUB_TRIGGERS, Need
-from headrace.references import ERROR_INFO
-from headrace.typed import unwrap
 from tests.services.rabbitmq import rabbitmq
 from tests.support.server import Execution, Integration, Server
 

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from benchmarks.made_up import value_for
 from headrace.document.model import Document
 from headrace.document.source import read_file
+from headrace.expressions.values import to_text
 from headrace.plan import Need
-from headrace.values import to_text
 from tests.support.connections import bind
 from tests.support.server import V1, Server
 from tests.support.stubs import Answer, Call, Service

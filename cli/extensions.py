@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from activities.connectors.base import Connector
-from activities.custom import CustomConnector, kind_of
-from activities.tasks import KINDS
+from activities.tasks.custom import CustomConnector, kind_of
+from activities.tasks.registry import KINDS
 from cli.search_path import PACKAGES, prefer_ours, prefer_the_users
+from headrace.compiler.kinds import TaskKind
 from headrace.custom import MARK
 from headrace.errors import HeadraceError
-from headrace.kinds import TaskKind
 
 TASKS_VARIABLE = "HEADRACE_TASKS"
 

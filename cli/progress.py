@@ -7,7 +7,7 @@ import typer
 
 from cli.arguments import plain_text
 from headrace.engine.records import Entry, Record, State, TaskState
-from headrace.links import Links
+from headrace.security.links import Links
 
 _LOOKS = {
     TaskState.SUCCEEDED: ("done", "green"),

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from headrace import limits
 from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
 from headrace.errors import InvalidError, NotFoundError
-from headrace.values import DataType, Variables, adopt, check_value, convert_exactly, quote
+from headrace.expressions.values import DataType, Variables, adopt, check_value, convert_exactly, quote
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF

@@ -10,8 +10,8 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from headrace.durations import Seconds
 from headrace.errors import InvalidError
+from headrace.expressions.durations import Seconds
 
 # Link-local, which holds most clouds' metadata service, and the metadata addresses of AWS, Google, Alibaba and Azure.
 _NEVER_CALLED = ("169.254.0.0/16", "fe80::/10", "fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16")

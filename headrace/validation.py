@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from headrace.errors import InvalidError
-from headrace.values import check_value, quote
+from headrace.expressions.values import check_value, quote
 
 M = TypeVar("M", bound=BaseModel)
 _FAULTS_SHOWN = 20

@@ -13,10 +13,10 @@ from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import CANCELLED, Failure
 from headrace.errors import TaskError, shorten
+from headrace.expressions.references import EXECUTION_MODE
+from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import RETRYING, Node
-from headrace.references import EXECUTION_MODE
 from headrace.temporal import protocol
-from headrace.values import Variables, is_larger_than
 from workflows.stopping import Stop, result_of
 
 T = TypeVar("T")

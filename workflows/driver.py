@@ -11,8 +11,8 @@ from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, TaskState, Tries
 from headrace.engine.retry import add_attempt, retry_delay
 from headrace.engine.run import Run, Step
+from headrace.expressions.references import EXECUTION_MODE
 from headrace.plan import SHORTEST_PAUSE, Mode
-from headrace.references import EXECUTION_MODE
 from workflows.dispatch import Dispatcher
 from workflows.passes import Passes
 from workflows.stopping import Stop, sleep

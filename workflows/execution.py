@@ -13,8 +13,8 @@ from headrace import metrics
 from headrace.engine.records import Decision, Failure, Original, Record, Start, State
 from headrace.engine.retry import backoff
 from headrace.engine.run import Run
+from headrace.expressions.values import check_value, to_text
 from headrace.temporal import protocol
-from headrace.values import check_value, to_text
 from workflows.dispatch import Dispatcher, call
 from workflows.driver import Driver
 from workflows.stopping import cancel_requested, despite_cancellation, sleep

@@ -11,10 +11,10 @@ from datetime import datetime
 
 from activities.auth import google, oauth
 from activities.auth.tokens import Token
-from activities.http import Http
-from activities.http_messages import Reply, Request
-from headrace.auth_profiles import AuthProfile, Certificate, ClientCertificate, Credential, Jwt
+from activities.http.client import Http
+from activities.http.messages import Reply, Request
 from headrace.errors import NotFoundError, TaskError
+from headrace.security.auth_profiles import AuthProfile, Certificate, ClientCertificate, Credential, Jwt
 from headrace.store.vault import Item, Vault
 
 # Replacing shorter secrets inside replies would garble them.

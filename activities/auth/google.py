@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import quote
 
 from activities.auth.tokens import Token
-from activities.http import Http
-from activities.http_messages import Request
-from headrace.auth_profiles import Credential
+from activities.http.client import Http
+from activities.http.messages import Request
 from headrace.errors import TaskError, shorten
+from headrace.security.auth_profiles import Credential
 
 _ACCOUNTS = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts"
 _CLOUD = ["https://www.googleapis.com/auth/cloud-platform"]

@@ -9,13 +9,13 @@ from urllib.parse import quote_plus, urlencode
 from yarl import URL
 
 from activities.auth.tokens import Token
-from activities.http import Http
-from activities.http_messages import Request
-from activities.parameters import entries
-from headrace.auth_profiles import AccessToken, AuthProfile, OAuth2
+from activities.http.client import Http
+from activities.http.messages import Request
 from headrace.errors import InvalidError, TaskError
+from headrace.expressions.parameter_maps import entries
+from headrace.expressions.values import to_number, to_text
+from headrace.security.auth_profiles import AccessToken, AuthProfile, OAuth2
 from headrace.store.vault import Body, Item, Vault
-from headrace.values import to_number, to_text
 
 _LONGEST_LIFE = 365 * 86400
 

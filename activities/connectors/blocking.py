@@ -12,9 +12,9 @@ from urllib.parse import parse_qsl, unquote
 from anyio import CapacityLimiter, to_thread
 
 from activities.connectors.base import Call, Connector, Result
-from headrace.connections import Connection
 from headrace.errors import HeadraceError, TaskError, shorten
-from headrace.values import check_value
+from headrace.expressions.values import check_value
+from headrace.security.connections import Connection
 
 CONNECT_SECONDS = 10
 _TEST_SECONDS = 30

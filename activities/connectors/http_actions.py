@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from activities.connectors.base import Call, Result
-from activities.http_messages import Pairs, Reply, Request
-from activities.urls import fill_path, to_pairs, under
+from activities.http.messages import Pairs, Reply, Request
+from activities.http.urls import fill_path, to_pairs, under
 from headrace.errors import InvalidError, UnsupportedError
-from headrace.values import DataType, adopt, convert, quote, to_text
+from headrace.expressions.values import DataType, adopt, convert, quote, to_text
 
 _HTTP_REQUEST = "HttpRequest"
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")

@@ -9,9 +9,9 @@ from activities.auth import Credentials
 from activities.connectors import http_actions
 from activities.connectors.base import Call, Connector, Result
 from activities.connectors.messages import open_broker
-from activities.http_messages import Request
-from headrace.connections import Connection
+from activities.http.messages import Request
 from headrace.errors import NotFoundError, TaskError
+from headrace.security.connections import Connection
 from headrace.store.vault import Vault
 
 # Tasks that still use a connector which has been replaced get this long.

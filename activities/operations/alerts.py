@@ -3,14 +3,14 @@
 import logging
 from datetime import UTC, datetime, timedelta
 
-from activities.http_messages import Request
+from activities.http.messages import Request
 from activities.mail import Mail, parse_addresses
 from activities.services import Services
 from headrace.errors import HeadraceError
+from headrace.expressions.values import json_text
 from headrace.operations.alerts import Summary
 from headrace.settings import Settings
 from headrace.temporal.executions import derive_id
-from headrace.values import json_text
 
 logger = logging.getLogger("headrace.operations")
 

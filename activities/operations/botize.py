@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from activities.http_messages import Request
+from activities.http.messages import Request
 from activities.services import Services
-from headrace.durations import describe_duration, parse_duration
 from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError, UnavailableError
-from headrace.masking import scrubber
+from headrace.expressions.durations import describe_duration, parse_duration
+from headrace.expressions.values import Variables, check_value, json_text, quote, to_number, to_text
 from headrace.operations.recipe_model import Recipe, Side, fill_markers, markers_in
-from headrace.values import Variables, check_value, json_text, quote, to_number, to_text
+from headrace.security.masking import scrubber
 
 _SAVED_BYTES = 64 * 1024
 _TIMEOUT_SECONDS = 60

@@ -6,9 +6,9 @@ from activities.operations.botize import perform_action
 from activities.services import Services
 from headrace.engine.records import CANCELLED, Failure, Original, Record, Start, State
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
-from headrace.masking import masked
 from headrace.operations.outbox import Cargo, Event, NewEvent, failure_key, is_failure_key
 from headrace.plan import Mode
+from headrace.security.masking import masked
 from headrace.temporal.executions import derive_id
 
 # Waiting takes an activity slot, which the runs need. So a run wakes its event's keeper as it ends. A crash can

@@ -4,15 +4,15 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from activities.http_messages import Request
+from activities.http.messages import Request
 from activities.operations import botize, delivery
 from activities.services import Services
 from headrace.errors import HeadraceError, InvalidError, NotFoundError, UnavailableError
+from headrace.expressions.paths import get_path, parse_path
+from headrace.expressions.values import Variables, parse_json, quote, to_text
 from headrace.operations.outbox import Event
 from headrace.operations.recipe_model import Recipe, Side
-from headrace.paths import get_path, parse_path
 from headrace.temporal.protocol import Poll
-from headrace.values import Variables, parse_json, quote, to_text
 
 
 async def attend(services: Services, name: str) -> datetime | None:

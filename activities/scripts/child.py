@@ -15,7 +15,7 @@ from activities.scripts.errors import ScriptError
 from activities.scripts.script import Script, ScriptResult
 from headrace import limits
 from headrace.errors import InvalidError
-from headrace.values import check_nesting
+from headrace.expressions.values import check_nesting
 
 # An engine gets each variable as JSON text, and gives back values.
 Engine = Callable[[Script], ScriptResult]

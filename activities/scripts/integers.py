@@ -12,7 +12,7 @@ from activities.scripts.analysis import variables_read
 from activities.scripts.script import Script
 from headrace import limits
 from headrace.errors import InvalidError
-from headrace.values import INT_RANGE
+from headrace.expressions.values import INT_RANGE
 
 _FIRST_UNSAFE = 2**53
 _LONG_DIGITS = re.compile(r"[0-9]{16}")

@@ -10,7 +10,8 @@ from py_mini_racer import JSEvalException, MiniRacer, init_mini_racer
 from activities.scripts.errors import ScriptError
 from activities.scripts.integers import BigIntegers
 from activities.scripts.script import Script, ScriptResult
-from headrace import limits, references
+from headrace import limits
+from headrace.expressions import references
 
 _EVENT = Path(__file__).with_name("event.js").read_text()
 _USES_BIGINT = re.compile(r"\bBigInt\b|\b[0-9]+n\b")

@@ -10,7 +10,7 @@ from activities.scripts import functions
 from activities.scripts.errors import ScriptError
 from activities.scripts.integers import BigIntegers
 from activities.scripts.script import Script, ScriptResult
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _FILE = "template"
 _PLACE = rf"{_FILE}:\(?([0-9]+):\S*"

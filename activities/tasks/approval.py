@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from activities.parameters import Text
-from activities.task import Context, DataTask
+from activities.tasks.base import Context, DataTask
+from activities.tasks.parameters import Text
 from headrace import limits
+from headrace.compiler.kinds import PAUSE_OUTPUTS, Expiration
 from headrace.errors import InvalidError, shorten
-from headrace.kinds import PAUSE_OUTPUTS, Expiration
 from headrace.plan import Pause, Style
 
 

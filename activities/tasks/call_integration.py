@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from activities.calls import CallingTask, NameMap, Strategy, sources, targets
 from activities.services import Services
-from activities.task import Context
-from headrace.durations import FromMilliseconds
-from headrace.values import DataType
+from activities.tasks.base import Context
+from activities.tasks.calls import CallingTask, NameMap, Strategy, sources, targets
+from headrace.expressions.durations import FromMilliseconds
+from headrace.expressions.values import DataType
 
 
 class CallIntegration(CallingTask):

@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from activities.http_messages import Request
-from activities.parameters import AuthenticatedTask
+from activities.http.messages import Request
 from activities.services import Services
-from activities.task import Context
+from activities.tasks.base import Context
+from activities.tasks.parameters import AuthenticatedTask
 from headrace import limits
 from headrace.errors import TaskError, shorten
-from headrace.typed import unwrap, wrap
-from headrace.values import DataType, Variables, json_text, parse_json, quote, same, to_text
+from headrace.expressions.typed import unwrap, wrap
+from headrace.expressions.values import DataType, Variables, json_text, parse_json, quote, same, to_text
 
 _TIMEOUT_SECONDS = 120
 

@@ -7,14 +7,15 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from activities.connectors.base import Call, Operation
-from activities.parameters import Text, Texts, field_value, upper
 from activities.services import Services
-from activities.task import Context, EffectTask
-from headrace.connections import short_name
-from headrace.durations import Seconds
+from activities.tasks.base import Context, EffectTask
+from activities.tasks.parameters import Text, Texts, upper
+from headrace.document.names import short_name
 from headrace.errors import InvalidError
+from headrace.expressions.durations import Seconds
+from headrace.expressions.parameter_maps import field_value
+from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need
-from headrace.values import DataType, adopt
 
 _USUAL_TIMEOUT = 180
 _USUAL_PAGE = 25

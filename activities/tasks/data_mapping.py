@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
 
-from activities.task import Context, DataTask
+from activities.tasks.base import Context, DataTask
 from headrace import limits
-from headrace.mapping import Mapping, compile_mapping
-from headrace.values import parse_json
+from headrace.expressions.mapping import Mapping, compile_mapping
+from headrace.expressions.values import parse_json
 
 
 def _compile(config: Any) -> Mapping:

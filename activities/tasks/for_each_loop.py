@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from activities.calls import CallingTask, Elements, Name, NameMap, sources, targets
 from activities.services import Services
-from activities.task import Context
-from headrace.values import DataType
+from activities.tasks.base import Context
+from activities.tasks.calls import CallingTask, Elements, Name, NameMap, sources, targets
+from headrace.expressions.values import DataType
 
 
 class SequentialLoop(CallingTask):

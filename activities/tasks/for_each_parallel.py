@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from activities.calls import CallingTask, Elements, Name, NameMap, Strategy, sources, targets
 from activities.services import Services
-from activities.task import Context
+from activities.tasks.base import Context
+from activities.tasks.calls import CallingTask, Elements, Name, NameMap, Strategy, sources, targets
 from headrace import limits
-from headrace.durations import FromMilliseconds
 from headrace.engine.records import State
-from headrace.values import DataType
+from headrace.expressions.durations import FromMilliseconds
+from headrace.expressions.values import DataType
 
 _DEFAULT_BATCH = 50
 

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 from pydantic import Field, create_model
 from pydantic.alias_generators import to_snake
 
-from activities.google_services import SERVICES, ServiceMethod, build_request
-from activities.parameters import AuthenticatedTask
 from activities.services import Services
-from activities.task import Context
-from headrace.values import DataType
+from activities.tasks.base import Context
+from activities.tasks.google_catalogue import SERVICES, ServiceMethod, build_request
+from activities.tasks.parameters import AuthenticatedTask
+from headrace.expressions.values import DataType
 
 
 class _GoogleService(AuthenticatedTask):

@@ -9,14 +9,14 @@ from urllib.parse import unquote
 from pydantic import BeforeValidator, Field
 from pydantic_core import from_json
 
-from activities.http_messages import Request
-from activities.parameters import AuthenticatedTask, Map, Text, upper
+from activities.http.messages import Request
 from activities.services import Services
-from activities.task import Context
-from headrace.durations import Seconds
+from activities.tasks.base import Context
+from activities.tasks.parameters import AuthenticatedTask, Map, Text, upper
 from headrace.errors import InvalidError
-from headrace.references import Reference, names_in, split, text_of
-from headrace.values import DataType, Variables, json_text, quote
+from headrace.expressions.durations import Seconds
+from headrace.expressions.references import Reference, names_in, split, text_of
+from headrace.expressions.values import DataType, Variables, json_text, quote
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"], BeforeValidator(upper)]
 

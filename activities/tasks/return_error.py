@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from activities.parameters import Text
-from activities.task import Context, DataTask
+from activities.tasks.base import Context, DataTask
+from activities.tasks.parameters import Text
 from headrace.engine.records import Failure
 from headrace.errors import InvalidError, shorten
 from headrace.plan import Style

@@ -8,7 +8,7 @@ from pydantic import Field
 from activities.scripts import Script, ScriptError, unknown_functions, variables_read
 from activities.scripts.script import Language
 from activities.services import Services
-from activities.task import Context, EffectTask
+from activities.tasks.base import Context, EffectTask
 from headrace.errors import HeadraceError
 from headrace.plan import Style
 

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from activities.mail import Mail, parse_addresses
-from activities.parameters import Text, Texts, lower
 from activities.services import Services
-from activities.task import Context, EffectTask
+from activities.tasks.base import Context, EffectTask
+from activities.tasks.parameters import Text, Texts, lower
 from headrace import limits
 from headrace.errors import InvalidError
-from headrace.references import expand_text, names_in, split, text_of
-from headrace.values import Variables
+from headrace.expressions.references import expand_text, names_in, split, text_of
+from headrace.expressions.values import Variables
 
 
 class SendEmail(EffectTask):

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from activities.task import Context, DataTask
+from activities.tasks.base import Context, DataTask
 from headrace import limits
-from headrace.durations import parse_duration, within_limit
-from headrace.kinds import PAUSE_OUTPUTS
+from headrace.compiler.kinds import PAUSE_OUTPUTS
+from headrace.expressions.durations import parse_duration, within_limit
 from headrace.plan import Pause, Style
 
 

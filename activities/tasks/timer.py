@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from activities.parameters import lower
-from activities.task import Context, DataTask
-from headrace.durations import parse_duration, within_limit
+from activities.tasks.base import Context, DataTask
+from activities.tasks.parameters import lower
+from headrace.expressions.durations import parse_duration, within_limit
 from headrace.plan import Style
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from activities.parameters import Text
 from activities.services import Services
-from activities.task import Context
+from activities.tasks.base import Context
 from activities.tasks.for_each_loop import SequentialLoop
-from headrace.conditions import parse_condition
+from activities.tasks.parameters import Text
+from headrace.expressions.conditions import parse_condition
 
 
 class WhileLoop(SequentialLoop):

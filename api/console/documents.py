@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from headrace.values import to_text
+from headrace.expressions.values import to_text
 
 Data = dict[str, Any]
 

@@ -17,9 +17,9 @@ from api.google import executions
 from api.google.names import ANY
 from headrace.engine.records import State
 from headrace.errors import NotFoundError
-from headrace.filters import Comparison, Filter
-from headrace.masking import masks
+from headrace.expressions.filters import Comparison, Filter
 from headrace.operations.outbox import left_by
+from headrace.security.masking import masks
 
 router = console_router("/console/executions")
 

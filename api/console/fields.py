@@ -8,8 +8,8 @@ from starlette.datastructures import FormData
 
 from api.console.formats import pretty
 from headrace.errors import InvalidError
+from headrace.expressions.values import DataType, Variables
 from headrace.plan import Variable
-from headrace.values import DataType, Variables
 
 _LONGEST_HINT = 400
 

@@ -15,8 +15,8 @@ from api.console.formats import sentence, url
 from api.console.pages import answer_of, console_router, go, page
 from headrace.document.enums import TriggerType
 from headrace.errors import InvalidError, NotFoundError
+from headrace.expressions.values import json_text
 from headrace.plan import EVENT_TRIGGERS, Published, Trigger
-from headrace.values import json_text
 
 router = console_router("/console/integrations/{name}")
 

@@ -14,11 +14,11 @@ from headrace.compiler import Compiled, draft_plan
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.engine.records import Record
 from headrace.errors import NotFoundError, Problem
-from headrace.masking import scrubber
+from headrace.expressions.references import is_config
+from headrace.expressions.values import Variables
 from headrace.plan import Plan, Variable
-from headrace.references import is_config
+from headrace.security.masking import scrubber
 from headrace.store.versions import Version
-from headrace.values import Variables
 
 _KEPT_DRAWINGS = 50
 # An execution's page is asked for several times a second, and neither a plan nor its version ever changes.

@@ -11,11 +11,11 @@ from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
 from api.google.versions import Document, FileFormat, Upload, as_format, source_from, source_of
 from api.wire import Json, Payload
-from headrace.cases import Case
+from headrace.document.cases import Case
+from headrace.expressions.values import Variables, check_value
 from headrace.plan import Published
 from headrace.store.versions import Version
 from headrace.validation import read_model
-from headrace.values import Variables, check_value
 
 router = google_router("Test cases")
 

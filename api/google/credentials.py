@@ -12,7 +12,7 @@ from api.backend import UsesBackend
 from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
 from api.wire import Json
-from headrace.auth_profiles import AuthProfile, Certificate, without_secrets
+from headrace.security.auth_profiles import AuthProfile, Certificate, without_secrets
 from headrace.store.vault import Item
 from headrace.validation import checked
 

@@ -15,10 +15,10 @@ from api.google.names import ANY, Location, google_router
 from api.wire import Json, Payload
 from headrace.engine.records import Original, Record, State
 from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
-from headrace.filters import Comparison, Fields, Filter, parse_filter, timestamp
+from headrace.expressions.filters import Comparison, Fields, Filter, parse_filter, timestamp
+from headrace.expressions.values import Variables, json_text
 from headrace.operations.outbox import left_by
 from headrace.plan import Mode, Plan
-from headrace.values import Variables, json_text
 
 router = google_router("Executions")
 router_v2 = google_router("Executions", "v2")

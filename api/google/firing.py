@@ -19,9 +19,9 @@ from headrace.document.enums import TriggerType
 from headrace.document.source import Source, check_name
 from headrace.engine.records import Record, Start
 from headrace.errors import ConflictError, InvalidError, NotFoundError
+from headrace.expressions.typed import unwrap
+from headrace.expressions.values import Variables
 from headrace.plan import Mode, Published
-from headrace.typed import unwrap
-from headrace.values import Variables
 
 router = google_router("Firing")
 router_v2 = google_router("Firing", "v2")

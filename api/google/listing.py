@@ -9,8 +9,8 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from api.wire import Json
 from headrace.errors import InvalidError
-from headrace.filters import Fields, parse_filter
-from headrace.values import quote, to_text
+from headrace.expressions.filters import Fields, parse_filter
+from headrace.expressions.values import quote, to_text
 
 Row = dict[str, Any]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from api.google.names import execution_name
 from headrace.engine.records import Attempt, Entry, Record, State, TaskState
+from headrace.expressions.typed import wrap
+from headrace.expressions.values import Variables
 from headrace.plan import Mode, Plan
-from headrace.typed import wrap
-from headrace.values import Variables
 
 V2_STATES = {State.PENDING: "ON_HOLD", State.PROCESSING: "IN_PROCESS"}
 

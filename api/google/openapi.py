@@ -16,8 +16,8 @@ from api.wire import Json, JsonRoute, Payload
 from headrace.document.enums import TriggerType
 from headrace.document.source import Source
 from headrace.errors import InvalidError
+from headrace.expressions.values import DataType, json_text, parse_json
 from headrace.plan import Plan, Trigger, Variable
-from headrace.values import DataType, json_text, parse_json
 
 router = APIRouter(tags=["Firing"], route_class=JsonRoute)
 

@@ -11,9 +11,9 @@ from api.google.names import ANY, Location, google_router
 from api.wire import Json, Payload
 from headrace.document.source import Format, Source, check_name, read_text
 from headrace.errors import ConflictError, NotFoundError
-from headrace.references import is_config
+from headrace.expressions.references import is_config
+from headrace.expressions.values import check_value, json_text
 from headrace.store.versions import Version
-from headrace.values import check_value, json_text
 
 router = google_router("Versions")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.chaos.experiment import Outage
-from cli.embedded import _TUNING
+from cli.server.embedded import _TUNING
 from tests.services.temporal import Temporal
 from tests.support.server import Server
 

@@ -39,7 +39,7 @@ def try_connections(
         return [await server.call("POST", f"/connections/{segment(name)}:test") for name in chosen]
 
     if files:
-        from cli.reach import reach_declared
+        from cli.local.reach import reach_declared
         from headrace.settings import load_settings
 
         with reporting_errors():

@@ -51,7 +51,7 @@ def fire(
     as_json: AsJson = False,
 ) -> None:
     """Start an asynchronous execution on a server, and print its id."""
-    from cli.inputs import read_inputs
+    from cli.files.inputs import read_inputs
 
     async def conversation(server: Remote) -> Any:
         path = f"/integrations/{segment(integration)}"

@@ -31,8 +31,8 @@ def check(
     paths: Paths, config: Config = None, environment: Environment = None, as_json: AsJson = False, _: TaskModules = None
 ) -> None:
     """Compile integrations, and report all that is wrong with them and all that they still need."""
-    from cli.check import check_files
-    from cli.documents import Selection
+    from cli.files.documents import Selection
+    from cli.local.check import check_files
 
     with reporting_errors():
         raise typer.Exit(0 if check_files(Selection(paths, config or [], environment), as_json) else 1)
@@ -50,8 +50,8 @@ def run(
     _: TaskModules = None,
 ) -> None:
     """Run the first integration to its end, and print its outputs as JSON. It may call the others."""
-    from cli.documents import Selection
-    from cli.run import run_once
+    from cli.files.documents import Selection
+    from cli.local.run import run_once
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -69,8 +69,8 @@ def test(
     _: TaskModules = None,
 ) -> None:
     """Run the test cases among the files, with no server, no waiting and no outside service."""
-    from cli.documents import Selection
-    from cli.testing import run_tests
+    from cli.files.documents import Selection
+    from cli.local.testing import run_tests
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -81,8 +81,8 @@ def test(
 
 def simulate(paths: Paths, config: Config = None, _: TaskModules = None) -> None:
     """For the pytest fixture: run the test case on standard input, and print what happened."""
-    from cli import testing
-    from cli.documents import Selection
+    from cli.files.documents import Selection
+    from cli.local import testing
     from headrace.settings import load_settings
 
     # The user's tasks may print.
@@ -97,8 +97,8 @@ def graph(
     _: TaskModules = None,
 ) -> None:
     """Print an integration as a Mermaid flowchart."""
-    from cli.documents import Selection, load_first
-    from headrace.mermaid import to_mermaid
+    from cli.files.documents import Selection, load_first
+    from cli.files.mermaid import to_mermaid
 
     with reporting_errors():
         typer.echo(to_mermaid(load_first(Selection([path], [], environment))[1].compiled.plan))
@@ -107,7 +107,7 @@ def graph(
 def schema(_: TaskModules = None) -> None:
     """Print the JSON Schema of a document, for editors."""
     from cli.extensions import extensions
-    from headrace.document.schema import document_schema
+    from headrace.compiler.schema import document_schema
 
     with reporting_errors():
         print_json(document_schema(extensions().kinds))
@@ -123,8 +123,8 @@ def apply(
     _: TaskModules = None,
 ) -> None:
     """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
-    from cli.declarations import declare
-    from cli.documents import Selection, load_for_publishing, report
+    from cli.files.declarations import declare
+    from cli.files.documents import Selection, load_for_publishing, report
     from headrace.errors import InvalidError
 
     async def conversation(server: "Remote") -> list[dict[str, Any]]:

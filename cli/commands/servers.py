@@ -26,8 +26,8 @@ def serve(
     _: TaskModules = None,
 ) -> None:
     """Start the API, a worker, and Temporal with its web UI, and publish the given integrations."""
-    from cli.documents import Selection
-    from cli.serve import serve_until_stopped
+    from cli.files.documents import Selection
+    from cli.server.serve import serve_until_stopped
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -37,7 +37,7 @@ def serve(
 
 def api(port: Port = None, host: Host = None, data_dir: DataDir = None, _: TaskModules = None) -> None:
     """Start only the API, on an outside Temporal."""
-    from cli.serve import run_half
+    from cli.server.serve import run_half
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -51,7 +51,7 @@ def worker(
     _: TaskModules = None,
 ) -> None:
     """Start only a worker, on an outside Temporal. Any number may run."""
-    from cli.serve import run_half
+    from cli.server.serve import run_half
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -62,7 +62,7 @@ def worker(
 
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database to this release's tables. `serve` does this by itself."""
-    from cli.data_folder import make_folder
+    from cli.server.data_folder import make_folder
     from headrace.settings import load_settings
     from headrace.store.database import Database
 
@@ -75,7 +75,7 @@ def migrate(data_dir: DataDir = None) -> None:
 
 def backup(file: Annotated[Path, typer.Argument(help="The .tar.gz to write.")], data_dir: DataDir = None) -> None:
     """Save the embedded set-up, running executions and keys included. The server may be running."""
-    from cli.data_folder import back_up
+    from cli.server.data_folder import back_up
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -85,7 +85,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The .tar.gz to write.")], 
 
 def restore(file: Annotated[Path, typer.Argument(help="What `backup` wrote.")], data_dir: DataDir = None) -> None:
     """Unpack a backup into a new data folder."""
-    from cli import data_folder
+    from cli.server import data_folder
     from headrace.settings import load_settings
 
     with reporting_errors():
@@ -95,9 +95,9 @@ def restore(file: Annotated[Path, typer.Argument(help="What `backup` wrote.")], 
 
 def rotate_key(data_dir: DataDir = None) -> None:
     """Encrypt all credentials with a new key: the first in HEADRACE_SECRET_KEY, or else one added to the key file."""
-    from cli.data_folder import own_folder
+    from cli.server.data_folder import own_folder
     from headrace.errors import HeadraceError
-    from headrace.keyring import KEY_FILE, add_key_to_file, load_keyring
+    from headrace.security.keyring import KEY_FILE, add_key_to_file, load_keyring
     from headrace.settings import load_settings
     from headrace.store.database import Database
     from headrace.store.vault import Vault

@@ -7,15 +7,15 @@ from typing import Any
 from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import check_graph, compile_catchers
+from headrace.compiler.kinds import Kinds
 from headrace.compiler.reading import read_document
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.variables import compile_variables
 from headrace.document.enums import ExecutionProfile
 from headrace.errors import DocumentError, Problem
-from headrace.kinds import Kinds
+from headrace.expressions.references import is_config
 from headrace.plan import Need, Plan, Style
-from headrace.references import is_config
 
 
 @dataclass(frozen=True)

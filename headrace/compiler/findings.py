@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-from headrace.conditions import parse_condition
 from headrace.errors import DocumentError, InvalidError, Problem, UnsupportedError
-from headrace.references import SYSTEM_VARIABLES
+from headrace.expressions.conditions import parse_condition
+from headrace.expressions.references import SYSTEM_VARIABLES
 
 
 class Findings:

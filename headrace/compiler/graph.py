@@ -7,8 +7,8 @@ from headrace.compiler.findings import Findings
 from headrace.document.enums import NextTasksExecutionPolicy, TaskExecutionStrategy, TriggerType
 from headrace.document.model import Document, NextTask
 from headrace.errors import suggest
+from headrace.expressions.values import quote
 from headrace.plan import Edge, Fork, Need, Plan, reachable
-from headrace.values import quote
 
 
 def compile_fork(

@@ -4,7 +4,7 @@ from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.document.enums import RetryStrategy
 from headrace.document.model import FailurePolicy, TaskConfig
-from headrace.durations import within_limit
+from headrace.expressions.durations import within_limit
 from headrace.plan import RESTART, RETRYING, Mode, Policy, Style
 
 

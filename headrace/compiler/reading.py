@@ -7,8 +7,8 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from headrace.compiler.findings import Findings
 from headrace.document.model import SKIP_FAULTS, Document, Part
+from headrace.expressions.values import to_text
 from headrace.validation import explain, field_path
-from headrace.values import to_text
 
 # The lists of a document: what one item is called, and the key that tells the items apart.
 _ITEMS = {

@@ -8,16 +8,16 @@ from pydantic import ValidationError
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
+from headrace.compiler.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKind
 from headrace.compiler.policies import compile_policies
 from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
 from headrace.document.model import TaskConfig
 from headrace.errors import InvalidError, shorten, suggest
-from headrace.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKind
+from headrace.expressions.references import expand, is_config, is_read_only, names_in, parse_reference
+from headrace.expressions.schemas import build_validator
+from headrace.expressions.values import DataType, check_value, quote
 from headrace.plan import Body, Need, Node, Pause, Style, Variable
-from headrace.references import expand, is_config, is_read_only, names_in, parse_reference
-from headrace.schemas import build_validator
 from headrace.validation import explain, field_path
-from headrace.values import DataType, check_value, quote
 
 P = TypeVar("P", bound=Parameters)
 

@@ -5,13 +5,13 @@ from urllib.parse import quote_plus, unquote_plus
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
-from headrace.connections import short_name
-from headrace.cron import parse_cron
 from headrace.document.enums import ExternalTaskType, InOutType, TriggerType
 from headrace.document.model import Document, TriggerConfig
+from headrace.document.names import short_name
+from headrace.expressions.references import expand_text
+from headrace.expressions.values import DataType
 from headrace.plan import CALLED_TRIGGERS, EVENT_TRIGGERS, PUBSUB_TRIGGERS, Edge, Fork, Node, Trigger, Variable
-from headrace.references import expand_text
-from headrace.values import DataType
+from headrace.triggers.cron import parse_cron
 
 _PREFIXES = {
     TriggerType.API: "api_trigger",

@@ -6,8 +6,8 @@ from typing import Any
 from headrace.compiler.findings import Findings
 from headrace.document.enums import ParameterDataType
 from headrace.document.model import Document, IntegrationParameter
+from headrace.expressions.values import DataType, check_value, convert, convert_exactly, parse_json, type_of
 from headrace.plan import Variable
-from headrace.values import DataType, check_value, convert, convert_exactly, parse_json, type_of
 
 
 def compile_variables(document: Document, config: Mapping[str, Any], findings: Findings) -> dict[str, Variable]:

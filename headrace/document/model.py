@@ -20,9 +20,9 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticUseDefault
 
 from headrace.document import enums
-from headrace.durations import Seconds
-from headrace.typed import is_wrapper, unwrap
-from headrace.values import is_number, to_text
+from headrace.expressions.durations import Seconds
+from headrace.expressions.typed import is_wrapper, unwrap
+from headrace.expressions.values import is_number, to_text
 
 SKIP_FAULTS = "skip faults"
 

@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from headrace import limits
 from headrace.errors import DocumentError, InvalidError, Problem
-from headrace.values import check_value, parse_json, quote, to_text
+from headrace.expressions.values import check_value, parse_json, quote, to_text
 
 Format = Literal["JSON", "YAML"]
 

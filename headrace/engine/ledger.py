@@ -2,8 +2,8 @@
 
 from headrace.engine.records import Failure, Finished, Progress
 from headrace.errors import InvalidError
+from headrace.expressions.values import Variables
 from headrace.plan import Flow, Node, Style, reachable
-from headrace.values import Variables
 
 
 def check_fit(progress: Progress, flow: Flow) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from headrace import limits
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Entry, Failure, Record, Start, State, Suspension, TaskState
+from headrace.expressions.references import EXECUTION_MODE
+from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import Node, Pause
-from headrace.references import EXECUTION_MODE
-from headrace.values import Variables, is_larger_than
 
 _PREVIEW = reprlib.Repr()
 _PREVIEW.maxlevel = 3

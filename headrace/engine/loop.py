@@ -7,14 +7,14 @@ from enum import Enum, auto
 from typing import Any
 
 from headrace import limits
-from headrace.conditions import parse_condition
 from headrace.document.enums import TriggerType
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, SubExecution
 from headrace.errors import HeadraceError, InvalidError, PermanentError, TaskError
+from headrace.expressions.conditions import parse_condition
+from headrace.expressions.references import parse_reference
+from headrace.expressions.values import DataType, Variables, adopt, check_nesting, convert, json_text
 from headrace.plan import Message, Style
-from headrace.references import parse_reference
-from headrace.values import DataType, Variables, adopt, check_nesting, convert, json_text
 
 # So many passes of an API trigger are executions of their own even when they could be batched.
 _VISIBLE_PASSES = 100

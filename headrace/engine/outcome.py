@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from headrace.engine.records import Entry, Failure, Origin, Start, SubExecution, Tries
+from headrace.expressions.values import DataType, Variables
 from headrace.plan import Message, Node, Pause
-from headrace.values import DataType, Variables
 
 # Pairs of (from, to). The first may be a path into a variable.
 Pairs = list[tuple[str, str]]

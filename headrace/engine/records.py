@@ -7,9 +7,9 @@ from typing import Literal, Self
 from pydantic import Field
 
 from headrace.errors import HeadraceError, PermanentError, shorten
+from headrace.expressions.references import ERROR_INFO
+from headrace.expressions.values import Variables
 from headrace.plan import Flow, Message, Mode, Node, Pause
-from headrace.references import ERROR_INFO
-from headrace.values import Variables
 
 
 class State(StrEnum):

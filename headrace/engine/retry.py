@@ -6,12 +6,12 @@ from datetime import timedelta
 from typing import Any
 
 from headrace import limits
-from headrace.conditions import parse_condition
 from headrace.document.enums import RetryStrategy
 from headrace.engine.records import Attempt, Tries
 from headrace.errors import InvalidError
+from headrace.expressions.conditions import parse_condition
+from headrace.expressions.references import EXECUTION_MODE
 from headrace.plan import RETRYING, Node, Policy
-from headrace.references import EXECUTION_MODE
 
 JITTER = 0.2
 

@@ -19,8 +19,7 @@ from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record,
 from headrace.engine.retry import select_policy
 from headrace.engine.walk import Walk, choose_edges
 from headrace.errors import InvalidError, TaskError, shorten
-from headrace.plan import RESTART, Fork, Mode, Node, Policy, Style
-from headrace.references import (
+from headrace.expressions.references import (
     ERROR_INFO,
     EXECUTION_ID,
     EXECUTION_MODE,
@@ -29,7 +28,8 @@ from headrace.references import (
     REGION,
     SYSTEM_VARIABLES,
 )
-from headrace.values import Variables
+from headrace.expressions.values import Variables
+from headrace.plan import RESTART, Fork, Mode, Node, Policy, Style
 
 
 @dataclass(eq=False)

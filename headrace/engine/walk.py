@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from typing import Any
 
-from headrace.conditions import parse_condition
 from headrace.document.enums import TaskExecutionStrategy
+from headrace.expressions.conditions import parse_condition
 from headrace.plan import Fork, Node, reachable
 
 

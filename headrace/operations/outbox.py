@@ -12,12 +12,12 @@ from headrace import limits
 from headrace.engine.log import for_the_log
 from headrace.engine.records import Failure, Original, Progress
 from headrace.errors import ConflictError, NotFoundError, shorten
+from headrace.expressions.values import Variables, json_text
 from headrace.operations.alerts import Alerts
 from headrace.operations.relay import Relay, wake
 from headrace.plan import Message
 from headrace.settings import Settings
 from headrace.store.tables import events, groups
-from headrace.values import Variables, json_text
 
 Event = RowMapping
 Where = list[ColumnElement[bool]]

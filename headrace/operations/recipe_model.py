@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from headrace.auth_profiles import Part
-from headrace.durations import Seconds
 from headrace.errors import InvalidError
-from headrace.values import to_text
+from headrace.expressions.durations import Seconds
+from headrace.expressions.values import to_text
+from headrace.security.auth_profiles import Part
 
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 

@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, delete, func, insert, select, update
 
 from headrace.errors import NotFoundError, shorten
+from headrace.expressions.values import Variables
 from headrace.operations.alerts import Alerts
 from headrace.operations.outbox import Cargo, NewEvent, Outbox
 from headrace.operations.recipe_model import Recipe
 from headrace.operations.relay import Relay, wake
 from headrace.store.tables import events, recipe_items, recipe_states
 from headrace.store.vault import Vault
-from headrace.values import Variables
 
 _KEPT_ENTRIES = 100
 # A list of which nothing has been seen is told from an empty one by this item.

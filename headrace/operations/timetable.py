@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from headrace.durations import Seconds
 from headrace.errors import InvalidError
+from headrace.expressions.durations import Seconds
 
 OnFailure = Literal["continue", "skip", "hold"]
 GroupKey = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00]+$")]

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from sqlalchemy import Connection, RowMapping, delete, insert, select, update
 
 from headrace.errors import ConflictError, NotFoundError
-from headrace.keyring import Keyring
+from headrace.security.keyring import Keyring
 from headrace.store.database import Database
 from headrace.store.tables import vault
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from temporalio.api.common.v1 import Payload
 from temporalio.converter import PayloadCodec
 
-from headrace.keyring import Keyring
+from headrace.security.keyring import Keyring
 
 _ENCODING = b"binary/encrypted"
 

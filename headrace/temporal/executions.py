@@ -36,11 +36,11 @@ from headrace.engine.records import (
 )
 from headrace.engine.run import record_of_lost_run
 from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
+from headrace.expressions.values import Variables, adopt
 from headrace.plan import Mode, Published, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
-from headrace.values import Variables, adopt
 
 Handle = WorkflowHandle[object, Record]
 

@@ -19,12 +19,12 @@ from temporalio.client import (
     ScheduleUpdateInput,
 )
 
-from headrace.cron import parse_cron
 from headrace.errors import NotFoundError
 from headrace.plan import Plan, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
+from headrace.triggers.cron import parse_cron
 
 # As at Google, ticks that were missed while the server was down are not made up for. One that is merely late is.
 _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=timedelta(minutes=1))

@@ -14,12 +14,12 @@ from temporalio.converter import decode_typed_search_attributes
 
 from headrace.engine.records import Record, State
 from headrace.errors import InvalidError, NotFoundError
-from headrace.filters import Comparison, Filter
+from headrace.expressions.filters import Comparison, Filter
+from headrace.expressions.values import type_of
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.executions import Executions
 from headrace.temporal.faults import translated
-from headrace.values import type_of
 
 _RUNNING = "ExecutionStatus = 'Running'"
 _STATE = protocol.STATE.name

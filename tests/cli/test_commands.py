@@ -103,7 +103,7 @@ def test_check_reports_every_file_of_a_folder(tmp_path):
     ("statement", "unwanted"),
     [
         ("import headrace", "workflows activities api cli"),
-        ("import cli.main, cli.documents", "temporalio sqlalchemy fastapi aiohttp"),
+        ("import cli.main, cli.files.documents", "temporalio sqlalchemy fastapi aiohttp"),
     ],
 )
 def test_imports_stay_light(statement, unwanted):

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from activities.google_services import SERVICES, build_request
+from activities.tasks.google_catalogue import SERVICES, build_request
 from headrace.errors import InvalidError
 
 # Each task's method in Google's discovery documents.

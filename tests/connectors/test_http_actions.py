@@ -5,8 +5,8 @@ import pytest
 
 from activities.connectors.base import Call
 from activities.connectors.http_actions import build_request, read_reply
-from activities.http import Http
-from activities.http_messages import Reply
+from activities.http.client import Http
+from activities.http.messages import Reply
 from headrace.errors import InvalidError, TaskError
 from headrace.settings import Settings
 from tests.support.stubs import Answer

@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
-from activities.tasks import KINDS
+from activities.tasks.registry import KINDS
 from api.console.graph import draw
 from headrace.compiler import draft_plan
 from headrace.document.model import Document

@@ -16,7 +16,7 @@ from temporalio.api.workflowservice.v1 import (
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from cli.workflow_runner import Runner
+from cli.server.workflow_runner import Runner
 from tests.support.server import unique
 
 _WORKFLOW_TASKS = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW

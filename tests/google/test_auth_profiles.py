@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from activities.auth.tokens import Token
-from activities.http_messages import Request
-from cli.scratch import open_scratch
+from activities.http.messages import Request
+from cli.server.scratch import open_scratch
 from headrace.settings import Settings
 from tests.support.documents import document, post
 from tests.support.google import PARENT

@@ -2,8 +2,8 @@ import pytest
 import pytest_asyncio
 
 from activities.scripts import Script, ScriptPool
-from headrace import references
 from headrace.errors import TaskError
+from headrace.expressions import references
 
 SYSTEM = {
     references.EXECUTION_ID: "execution-1",

@@ -9,8 +9,8 @@ import pytest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from typer.main import get_command
 
-from cli.embedded import _TUNING
 from cli.main import app
+from cli.server.embedded import _TUNING
 from headrace.settings import Settings
 from tests.services.cluster import SECRETS, compose, compose_config, create_namespace, settings_of, temporal_tuning
 from tests.support.server import ROOT

@@ -16,8 +16,8 @@ import pytest
 from activities.connectors.base import Call
 from activities.connectors.messages import open_broker
 from activities.connectors.messages.backend import REDELIVERY_PAUSE
-from headrace.connections import Connection
 from headrace.errors import TaskError
+from headrace.security.connections import Connection
 from tests.services.rabbitmq import PASSWORD, rabbitmq
 from tests.support.pubsub import PubSubStandIn
 from tests.support.stubs import free_port

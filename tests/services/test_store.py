@@ -9,11 +9,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select
 
-from activities.tasks import KINDS
+from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
 from headrace.errors import ConflictError, HeadraceError, InvalidError, NotFoundError
-from headrace.keyring import Keyring
+from headrace.security.keyring import Keyring
 from headrace.settings import Settings
 from headrace.store import tables
 from headrace.store.access_keys import AccessKeys, Role

@@ -14,7 +14,7 @@ import pytest
 from activities.connectors.base import Call
 from activities.connectors.files import FilesConnector
 from headrace import limits
-from headrace.connections import Connection
+from headrace.security.connections import Connection
 from tests.support.sql_cases import failure
 
 BINARY = bytes(range(256)) * 1000

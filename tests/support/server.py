@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx
 from temporalio.client import Client
 
-from cli.temporal_binary import find_temporal
+from cli.server.temporal_binary import find_temporal
+from headrace.expressions.typed import unwrap
 from headrace.settings import Settings
-from headrace.typed import unwrap
 from tests.support.stubs import free_port
 from tests.support.waiting import eventually
 

@@ -9,8 +9,8 @@ import pytest
 from activities.connectors.base import Call
 from activities.connectors.sql import SqlConnector
 from headrace import limits
-from headrace.connections import Connection
 from headrace.errors import TaskError
+from headrace.security.connections import Connection
 
 BYTES = b64encode(bytes(range(256))).decode()
 

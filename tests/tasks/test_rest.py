@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from activities.guard import AddressGuard
+from activities.http.guard import AddressGuard
 from activities.tasks.rest import expand_url
 from headrace.errors import InvalidError
 from headrace.settings import Settings

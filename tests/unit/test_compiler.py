@@ -5,12 +5,12 @@ import random
 import jsonschema_rs
 import pytest
 
-from activities.tasks import KINDS
+from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
-from headrace.document.schema import document_schema
+from headrace.compiler.schema import document_schema
 from headrace.document.source import integration_name, read_file, read_text
-from headrace.durations import parse_duration
 from headrace.errors import DocumentError, InvalidError
+from headrace.expressions.durations import parse_duration
 from tests.support.documents import document, mapping, private, retry, task, var, when
 from tests.support.server import ROOT
 

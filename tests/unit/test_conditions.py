@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headrace.conditions import parse_condition
 from headrace.errors import InvalidError
+from headrace.expressions.conditions import parse_condition
 
 VARIABLES = {
     "word": "Process",

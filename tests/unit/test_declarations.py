@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.declarations import declarations_in, from_environment, in_order
+from cli.files.declarations import declarations_in, from_environment, in_order
 from headrace.errors import InvalidError
 
 

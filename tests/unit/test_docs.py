@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from activities.google_services import SERVICES
-from activities.tasks import KINDS
+from activities.tasks.google_catalogue import SERVICES
+from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
 from headrace.settings import Settings

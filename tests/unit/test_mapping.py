@@ -10,8 +10,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from headrace.errors import InvalidError, TaskError
-from headrace.mapping import compile_mapping
-from headrace.mapping.catalogue import EDITOR_NAMES, FAMILIES
+from headrace.expressions.mapping import compile_mapping
+from headrace.expressions.mapping.catalogue import EDITOR_NAMES, FAMILIES
 
 PAGE = Path(__file__).parents[2] / "docs" / "tasks" / "data-mapping.md"
 

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from headrace.errors import DocumentError
-from headrace.mapping import compile_mapping
+from headrace.expressions.mapping import compile_mapping
 from tests.unit.test_mapping import call, chain, compiled, each, result, row, run
 
 

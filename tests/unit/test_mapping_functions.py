@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from headrace.mapping.catalogue import BASE, FAMILIES
+from headrace.expressions.mapping.catalogue import BASE, FAMILIES
 from tests.unit.test_mapping import call, chain, each, failure, result, row
 
 MAX, MIN = 2**63 - 1, -(2**63)

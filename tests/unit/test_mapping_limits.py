@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from headrace import limits
 from headrace.errors import DocumentError, TaskError
-from headrace.mapping import compile_mapping
-from headrace.mapping.catalogue import BASE, FAMILIES
-from headrace.mapping.function import per_element
-from headrace.values import DataType, check_value
+from headrace.expressions.mapping import compile_mapping
+from headrace.expressions.mapping.catalogue import BASE, FAMILIES
+from headrace.expressions.mapping.function import per_element
+from headrace.expressions.values import DataType, check_value
 from tests.unit.test_mapping import call, chain, compiled, each, failure, result, row, run
 
 HALF = "x" * (limits.MB // 2)

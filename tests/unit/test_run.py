@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from activities.tasks import KINDS
+from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Outcome

@@ -1,8 +1,8 @@
 import pytest
 
 from headrace.errors import shorten
-from headrace.masking import scrubber
 from headrace.operations.recipe_model import Side
+from headrace.security.masking import scrubber
 
 
 @pytest.mark.parametrize("form", ["p@ss wörd", "p@ss%20w%C3%B6rd", "p%40ss%20w%C3%B6rd", "p%40ss+w%C3%B6rd"])

@@ -1,9 +1,9 @@
 import pytest
 
 from headrace.errors import InvalidError, shorten
-from headrace.references import expand
-from headrace.typed import unwrap, wrap
-from headrace.values import DataType, check_value, convert_exactly
+from headrace.expressions.references import expand
+from headrace.expressions.typed import unwrap, wrap
+from headrace.expressions.values import DataType, check_value, convert_exactly
 
 VARIABLES = {"n": 5, "doc": {"a": [1.0]}, "text": "$n$", "unset": None}
 

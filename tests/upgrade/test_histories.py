@@ -6,7 +6,7 @@ import pytest
 from temporalio import workflow
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from headrace.keyring import Keyring
+from headrace.security.keyring import Keyring
 from headrace.temporal import protocol
 from headrace.temporal.encryption import Encryption
 from headrace.temporal.payloads import PayloadStore, data_converter

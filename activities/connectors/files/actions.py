@@ -9,7 +9,7 @@ from activities.connectors.base import Call
 from activities.connectors.files.payloads import Payload, content_fields
 from activities.connectors.files.store import Entry, Store, check_size, inside
 from headrace.errors import InvalidError, suggest
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 Results = list[dict[str, str]]
 

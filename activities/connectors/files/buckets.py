@@ -11,7 +11,7 @@ from activities.connectors.base import needing_extra
 from activities.connectors.blocking import CONNECT_SECONDS
 from activities.connectors.files.store import Entry, Store
 from headrace.errors import InvalidError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _UNCACHED = {"skip_instance_cache": True, "use_listings_cache": False}
 

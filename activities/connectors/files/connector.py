@@ -13,8 +13,8 @@ from activities.connectors.files.buckets import S3, CloudStorage
 from activities.connectors.files.folder import Folder
 from activities.connectors.files.ftp import Ftp
 from activities.connectors.files.store import Store
-from headrace.connections import Connection
 from headrace.errors import HeadraceError, InvalidError
+from headrace.security.connections import Connection
 
 
 class FilesConnector(BlockingConnector):

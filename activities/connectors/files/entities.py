@@ -14,7 +14,7 @@ from activities.connectors.files.store import Entry, Store, inside
 from activities.connectors.sql.cells import Row
 from headrace import limits
 from headrace.errors import InvalidError, NotFoundError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 Found = list[tuple[Entry, Row]]
 

@@ -10,7 +10,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from activities.connectors.files.store import Entry, Store, check_options
 from headrace.errors import InvalidError, NotFoundError, TaskError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 
 class Folder(Store):

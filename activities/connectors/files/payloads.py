@@ -6,7 +6,7 @@ from typing import Any
 
 from activities.connectors.files.store import in_utc
 from headrace.errors import InvalidError
-from headrace.values import quote, to_text
+from headrace.expressions.values import quote, to_text
 
 
 class Payload:

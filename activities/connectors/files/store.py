@@ -12,7 +12,7 @@ from typing import Any
 
 from headrace import limits
 from headrace.errors import ConflictError, InvalidError, NotFoundError, TaskError, suggest
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _UNNAMEABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 

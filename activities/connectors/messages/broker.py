@@ -10,8 +10,8 @@ from activities.connectors.base import Call, Connector, Result, needing_extra
 from activities.connectors.messages.backend import Backend, Message, short_topic, subscription_name
 from activities.connectors.messages.options import Options, PubSubOptions, RabbitOptions, read_options
 from activities.connectors.messages.payloads import read_publish
-from headrace.connections import Connection
 from headrace.errors import TaskError
+from headrace.security.connections import Connection
 
 _log = logging.getLogger(__name__)
 

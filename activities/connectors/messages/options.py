@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 from pydantic.alias_generators import to_camel
 
-from headrace.connections import Connection
 from headrace.errors import TaskError
+from headrace.security.connections import Connection
 
 
 class Options(BaseModel):

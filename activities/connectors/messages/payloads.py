@@ -7,7 +7,7 @@ from typing import Any
 from activities.connectors.base import Call
 from activities.connectors.messages.backend import Outgoing, short_topic
 from headrace.errors import TaskError
-from headrace.values import DataType, adopt, quote, to_text
+from headrace.expressions.values import DataType, adopt, quote, to_text
 
 
 def read_publish(call: Call, default_topic: str) -> Outgoing:

@@ -16,7 +16,7 @@ from yarl import URL
 from activities.connectors.messages.backend import MESSAGES_AT_ONCE, REDELIVERY_PAUSE, Backend, Message, Offer, Outgoing
 from activities.connectors.messages.options import RabbitOptions
 from headrace.errors import TaskError
-from headrace.values import to_text
+from headrace.expressions.values import to_text
 
 # It logs each failure that it then raises.
 logging.getLogger("aiormq.connection").setLevel(logging.CRITICAL)

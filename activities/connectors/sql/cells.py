@@ -13,7 +13,7 @@ from sqlalchemy.dialects.mysql import SET
 
 from headrace import limits
 from headrace.errors import InvalidError
-from headrace.values import INT_RANGE, json_text, quote
+from headrace.expressions.values import INT_RANGE, json_text, quote
 
 Row = dict[str, Any]
 

@@ -10,9 +10,9 @@ from activities.connectors.base import Call, Result
 from activities.connectors.blocking import Attempt, BlockingConnector
 from activities.connectors.sql import engines, entities, errors, procedures, queries
 from activities.connectors.sql.tables import Tables
-from headrace.connections import Connection
 from headrace.errors import NotFoundError
-from headrace.values import check_value
+from headrace.expressions.values import check_value
+from headrace.security.connections import Connection
 
 
 class SqlConnector(BlockingConnector):

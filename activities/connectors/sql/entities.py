@@ -12,7 +12,7 @@ from activities.connectors.sql.filters import Clause, condition
 from activities.connectors.sql.tables import find_column
 from headrace import limits
 from headrace.errors import InvalidError, NotFoundError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _DEFAULT_PAGE_SIZE = 25
 _KEYS_AT_ONCE = 500

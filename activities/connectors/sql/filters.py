@@ -13,7 +13,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from activities.connectors.sql.cells import bound
 from activities.connectors.sql.tables import find_column
 from headrace.errors import InvalidError
-from headrace.values import INT_RANGE, quote
+from headrace.expressions.values import INT_RANGE, quote
 
 # sqlglot's dialect for a word in the name of Google's connector, or of SQLAlchemy's dialect.
 _DIALECTS = {

@@ -12,7 +12,7 @@ from activities.connectors.sql.cells import Row, as_text, driver_value, json_row
 from activities.connectors.sql.engines import MYSQL
 from activities.connectors.sql.tables import find_name, split_name
 from headrace.errors import InvalidError, NotFoundError, TaskError, suggest
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _ROUTINES = """
     SELECT r.specific_name, r.routine_name, r.routine_type, p.parameter_name, p.parameter_mode, p.data_type, {default}

@@ -16,7 +16,7 @@ from activities.connectors.sql.entities import page_size
 from activities.connectors.sql.filters import dialect_of
 from activities.connectors.sql.tables import split_name
 from headrace.errors import InvalidError
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 # Stands for a `?` while the query is translated, which may reorder its parts.
 _MARK = "headrace_parameter_"

@@ -9,7 +9,7 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 
 from activities.connectors.base import Call
 from headrace.errors import InvalidError, NotFoundError, suggest
-from headrace.values import quote
+from headrace.expressions.values import quote
 
 _FRESH_SECONDS = 5
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from headrace import limits
-from headrace.values import json_text, quote
+from headrace.expressions.values import json_text, quote
 
 csv.field_size_limit(limits.VALUE_BYTES)
 

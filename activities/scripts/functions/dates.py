@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from headrace.values import quote, to_number
+from headrace.expressions.values import quote, to_number
 
 # As seconds this is in the year 5138, as milliseconds in 1973. So nowInMillis() can be passed as it is.
 _FIRST_IN_MILLISECONDS = 1e11

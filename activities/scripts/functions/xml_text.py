@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from lxml import etree
 
-from headrace.values import json_text, quote
+from headrace.expressions.values import json_text, quote
 
 Element = etree._Element
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"

@@ -1,0 +1,1 @@
+"""Outgoing HTTP: the client, its messages, and the guard of addresses."""

@@ -1,0 +1,79 @@
+"""What a kind of task is written against: two base classes, and the context of one attempt."""
+
+import uuid
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from activities.services import Services
+from headrace.compiler.kinds import TaskKind
+from headrace.engine.outcome import Assignment, Outcome
+from headrace.errors import InvalidError
+from headrace.expressions.references import is_read_only
+from headrace.expressions.values import DataType, Variables, adopt, check_value, convert
+from headrace.plan import Body, Node, Plan, Style
+
+
+@dataclass
+class Context:
+    """One attempt at one task. What it writes before it fails is kept."""
+
+    assignment: Assignment
+    plan: Plan
+    node: Node
+    outcome: Outcome = field(default_factory=Outcome)
+
+    @property
+    def variables(self) -> Variables:
+        """Those that the task reads. One that is declared but not set is None."""
+        return self.assignment.variables
+
+    @property
+    def body(self) -> Body:
+        return self.plan.bodies[self.node.id]
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same for every attempt, and different for every other task, pass, restart and execution."""
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, self.assignment.key))
+
+    def write(self, name: str, value: Any) -> None:
+        """Set a variable, in its declared type. None unsets it."""
+        if is_read_only(name):
+            return
+        check_value(value, f"variable {name}")
+        try:
+            value = convert(value, self.plan.types.get(name, DataType.JSON))
+        except InvalidError as error:
+            raise InvalidError(f"cannot set {name}: {error}") from None
+        self.variables[name] = self.outcome.writes[name] = value
+
+    def adopt(self, name: str, value: Any) -> None:
+        """Set a variable to a value from outside, where text given to a JSON variable stands for the JSON in it."""
+        self.write(name, adopt(value, DataType.JSON) if self.plan.types.get(name) is DataType.JSON else value)
+
+    def output(self, key: str, value: Any) -> None:
+        self.adopt(self.body.outputs[key], value)
+
+    def log(self, *lines: str) -> None:
+        self.outcome.lines += lines
+
+
+class DataTask(TaskKind):
+    """A task with no effect. It runs as a local activity, on a thread."""
+
+    style = Style.DATA
+
+    @abstractmethod
+    def compute(self, context: Context) -> None:
+        """Raise a HeadraceError to fail."""
+
+
+class EffectTask(TaskKind):
+    """A task that runs as an activity of its own."""
+
+    style = Style.EFFECT
+
+    @abstractmethod
+    async def run(self, context: Context, services: Services) -> None:
+        """Raise a HeadraceError to fail. After a crash it is run again, with the same idempotency key."""

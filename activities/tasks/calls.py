@@ -1,0 +1,155 @@
+"""What the four kinds of task that run sub-integrations share."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BeforeValidator
+
+from activities.services import Services
+from activities.tasks.base import Context, EffectTask
+from activities.tasks.parameters import Map, upper
+from headrace import limits
+from headrace.compiler.needs import serves_itself
+from headrace.document.enums import TriggerType
+from headrace.engine.loop import map_inputs
+from headrace.engine.outcome import Calls, Pairs
+from headrace.engine.records import SubExecution
+from headrace.errors import InvalidError, NotFoundError, PermanentError
+from headrace.expressions.references import EXECUTION_ID, is_read_only, parse_reference
+from headrace.expressions.values import DataType, adopt, quote
+from headrace.plan import CALLED_TRIGGERS, Mode, Need, Published, Style, Trigger
+
+
+def _elements(value: Any) -> Any:
+    elements = adopt(value, DataType.JSON)
+    if not isinstance(elements, list):
+        raise InvalidError(f"{quote(value)} is not a list")
+    if len(elements) > limits.PASSES:
+        raise InvalidError(f"the list has {len(elements):,} elements, above the limit of {limits.PASSES:,} passes")
+    return elements
+
+
+def _bare(name: str) -> str:
+    """Google writes these names without dollars. People may well add them."""
+    return name.strip().replace("$", "")
+
+
+Elements = Annotated[list[Any] | None, BeforeValidator(_elements, json_schema_input_type=list[Any] | str)]
+Name = Annotated[str, AfterValidator(_bare)]
+NameMap = Annotated[Map, AfterValidator(lambda pairs: [(_bare(source), _bare(target)) for source, target in pairs])]
+Strategy = Annotated[Literal["SYNC", "ASYNC"], BeforeValidator(upper)]
+
+
+def sources(pairs: Pairs) -> list[str]:
+    return [parse_reference(source).name for source, _ in pairs]
+
+
+def targets(pairs: Pairs) -> list[str]:
+    return [target for _, target in pairs]
+
+
+class CallingTask(EffectTask):
+    style = Style.CALL
+    required = ["trigger_id"]
+    fans_out: ClassVar[bool] = True  # Whether it can start several integrations that share a trigger.
+
+    workflow_name: str = ""
+    """The integration to call. When empty, every published one that has the trigger."""
+    trigger_id: str = ""
+
+    @property
+    def is_synchronous(self) -> bool:
+        return True
+
+    @property
+    def _callee(self) -> Need:
+        return Need(what="integration", name=self.workflow_name, trigger=self.trigger_id)
+
+    def needs(self) -> Iterable[Need]:
+        return [self._callee] if self.workflow_name else []
+
+    def waits_for(self) -> Need | None:
+        return self._callee if self.is_synchronous else None
+
+    async def dispatch(
+        self, context: Context, services: Services, delay: float = 0, stagger: float = 0, **details: Any
+    ) -> list[SubExecution]:
+        """Ask the workflow for the calls that `details` describe or, when nobody waits for them, start them here."""
+        found = await self._find(context, services)
+        if self.is_synchronous and len(found) == 1:
+            context.outcome.calls = self._calls(context, services, *found[0], details)
+            return []
+        if not self.fans_out:
+            raise InvalidError(f"several integrations have the trigger {self.trigger_id}; set workflowName")
+        started = []
+        for published, trigger in found:
+            calls = self._calls(context, services, published, trigger, details)
+            starts = []
+            for index in range(len(calls.elements or ())):
+                key, inputs = f"{context.assignment.key}/{index}", map_inputs(calls, context.variables, index)
+                start = services.executions.prepare(published, trigger, inputs, Mode.ASYNC, key)
+                start.async_depth = _deeper(context.assignment.async_depth, limits.ASYNC_CALL_DEPTH)
+                if wait := delay + index // calls.at_once * stagger:
+                    start.start_at = datetime.now(UTC) + timedelta(seconds=wait)
+                starts.append(start)
+            for start in starts:
+                await services.executions.start(start)
+                started.append(SubExecution(integration=start.flow.integration, id=start.execution_id, awaited=False))
+        context.outcome.sub_executions = started
+        return started
+
+    def _calls(
+        self, context: Context, services: Services, published: Published, trigger: Trigger, details: dict[str, Any]
+    ) -> Calls:
+        child = services.executions.prepare(published, trigger, {}, Mode.SYNC)
+        calls = Calls(task=context.node, child=child, outputs=context.body.outputs, **details)
+        calls.overrides = [pair for pair in calls.overrides if not is_read_only(pair[1])]
+        # Each pass takes its own id from this one, or shares it.
+        child.execution_id = context.variables[EXECUTION_ID]
+        child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
+        child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
+        child.async_depth = context.assignment.async_depth
+        child.returns = list(dict.fromkeys(sources(calls.overrides + calls.collects)))
+        calls.variables = {name: context.variables.get(name) for name in self.reads() or ()}
+        calls.caller_types = _types(context.plan.types, targets(calls.overrides + calls.collects))
+        calls.child_types = _types(published.plan.types, [calls.element_variable, *targets(calls.inputs)])
+        if calls.elements and calls.child_types.get(calls.element_variable, DataType.JSON).element:
+            calls.elements = list(map(_as_array, calls.elements))
+        return calls
+
+    async def _find(self, context: Context, services: Services) -> list[tuple[Published, Trigger]]:
+        plan, origin = context.plan, context.assignment.origin
+        own = Published(origin.version_id, origin.version_number, plan)
+        own_trigger = plan.triggers.get(self.trigger_id)
+        private = own_trigger is not None and own_trigger.type is TriggerType.PRIVATE_TRIGGER
+        if own_trigger and private and self.workflow_name in ("", plan.integration):
+            return [(own, own_trigger)]  # It is part of this run, which keeps its version.
+        if self.workflow_name and (published := await services.versions.find_published(self.workflow_name)):
+            return [(published, published.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
+        need = Need(what="integration", name=self.workflow_name, task=context.node.id, trigger=self.trigger_id)
+        if self.workflow_name and serves_itself(plan, need):
+            return [(own, plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
+        offering = [item for item in await services.versions.all_published() if self.trigger_id in item.plan.triggers]
+        if self.workflow_name:
+            others = ", ".join(item.plan.integration for item in offering if item.plan.integration != plan.integration)
+            hint = f"; {others} has its trigger, and could be published as {self.workflow_name}=PATH" if others else ""
+            raise NotFoundError(f"no integration named {self.workflow_name} is published{hint}")
+        if not offering:
+            raise NotFoundError(f"no published integration has the trigger {self.trigger_id}")
+        return [(item, item.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS)) for item in offering]
+
+
+def _as_array(element: Any) -> Any:
+    """Exports give single elements to variables that they declare as arrays."""
+    return element if element is None or isinstance(adopt(element, DataType.JSON), list) else [element]
+
+
+def _types(declared: dict[str, DataType], names: list[str]) -> dict[str, DataType]:
+    return {name: declared[name] for name in names if name in declared}
+
+
+def _deeper(depth: int, limit: int) -> int:
+    if depth >= limit:
+        raise PermanentError(f"sub-integrations call each other deeper than the limit of {limit:,} levels", 400)
+    return depth + 1

@@ -1,0 +1,62 @@
+"""`headrace check`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from cli.arguments import print_json
+from cli.files.documents import Batch, Selection, load, report
+from cli.files.starter import starter_file
+from headrace.compiler.needs import missing
+from headrace.errors import InvalidError
+from headrace.plan import Plan
+
+
+def check_files(selection: Selection, as_json: bool) -> bool:
+    batch = load(selection)
+    if not (batch.loaded or batch.broken or batch.declarations):
+        raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
+    if as_json:
+        print_json(_as_data(batch))
+        return not batch.broken
+    for item in batch.loaded:
+        plan = item.compiled.plan
+        report(item.path, item.compiled.warnings, err=False)
+        for need in _needs(plan, batch):
+            used = f" (task{'s' * (len(need['tasks']) > 1)} {', '.join(need['tasks'])})" if need["tasks"] else ""
+            typer.secho(f"{item.path}: needs: the {need['what']} {need['name']}{used}", fg="yellow")
+        count = f"{len(plan.tasks)} task{'s' * (len(plan.tasks) != 1)}"
+        typer.secho(f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green")
+    for declaration in batch.declarations:
+        typer.echo(f"{declaration.path}: declares: the {declaration.section.noun} {declaration.name}")
+    for path, problems in batch.broken.items():
+        report(path, problems, err=False)
+    needs = [need for item in batch.loaded for need in missing(item.compiled.plan, batch.provides)]
+    if unbound := [need for need in needs if need.what == "connection"]:
+        typer.echo(f"\n{starter_file(unbound)}")
+    return not batch.broken
+
+
+def _needs(plan: Plan, batch: Batch) -> list[dict[str, Any]]:
+    """What the plan names and none of the files provides."""
+    tasks: dict[tuple[str, str], list[str]] = {}
+    for need in missing(plan, batch.provides):
+        tasks.setdefault((need.what, need.name), []).extend(filter(None, [need.task]))
+    return [{"what": what, "name": name, "tasks": users} for (what, name), users in tasks.items()]
+
+
+def _as_data(batch: Batch) -> list[dict[str, Any]]:
+    compiled = [
+        {
+            "path": item.path,
+            "ok": True,
+            "name": item.compiled.plan.integration,
+            "problems": list(map(asdict, item.compiled.warnings)),
+            "needs": _needs(item.compiled.plan, batch),
+        }
+        for item in batch.loaded
+    ]
+    return compiled + [
+        {"path": path, "ok": False, "problems": list(map(asdict, found))} for path, found in batch.broken.items()
+    ]

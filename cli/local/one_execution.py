@@ -1,0 +1,52 @@
+"""The worker of `headrace run`, which follows one execution to its end."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+
+from cli.files.documents import Batch
+from cli.progress import Progress
+from cli.server.logs import configure_logging
+from cli.server.startup import publish_locally
+from cli.server.wiring import Parts, listen, open_parts, working
+from headrace.engine.records import Record
+from headrace.expressions.values import Variables
+from headrace.plan import Mode, Trigger
+from headrace.settings import Settings
+
+
+async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Variables, mode: Mode) -> Record:
+    """Publish the batch, and run its first integration."""
+    configure_logging(settings, logging.WARNING)
+    with listen(settings) as listener:
+        async with open_parts(settings, schedules=False) as parts, working(parts), AsyncExitStack() as stack:
+            # Recipes, schedules and brakes would start or hold up other runs than this one.
+            batch.declarations = [item for item in batch.declarations if item.section.holds_secrets]
+            await publish_locally(parts, batch)
+            if any(flow.can_pause for item in batch.loaded for flow in item.compiled.plan.flows.values()):
+                from cli.server.http_server import serving  # Only decisions need the API, and it takes a while to load.
+
+                await stack.enter_async_context(serving(parts, listener))
+            start = parts.executions.prepare(await parts.versions.published(batch.names[0]), trigger, inputs, mode)
+            await parts.executions.start(start)
+            return await _follow(parts, start.execution_id)
+
+
+async def _follow(parts: Parts, execution_id: str) -> Record:
+    """Show an execution's progress until it ends, and then that of those which it started and did not wait for."""
+    progress = Progress(parts.links)
+    result = asyncio.create_task(parts.executions.result(execution_id))
+    try:
+        while not (await asyncio.wait([result], timeout=0.4))[0]:
+            progress.show(await parts.executions.get(execution_id))
+    finally:
+        result.cancel()
+    progress.show(record := result.result())
+    await _follow_children(parts, record)
+    return record
+
+
+async def _follow_children(parts: Parts, record: Record) -> None:
+    for child in record.sub_executions:
+        found = await parts.executions.get(child.id)
+        await (_follow_children(parts, found) if found.state.final and child.awaited else _follow(parts, child.id))

@@ -1,0 +1,1 @@
+"""The processes that `serve`, `api` and `worker` start, and the wiring of their parts."""

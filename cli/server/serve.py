@@ -1,0 +1,129 @@
+"""`headrace serve`, and its halves `api` and `worker`."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+
+from activities.feeds import Feeds
+from cli.files.documents import File, Selection, load_for_publishing
+from cli.server.data_folder import make_folder, own_folder
+from cli.server.embedded import temporal_server
+from cli.server.http_server import serving
+from cli.server.logs import configure_logging
+from cli.server.signals import until_signalled
+from cli.server.startup import codec_url, publish_locally
+from cli.server.wiring import Parts, listen, open_parts, working
+from headrace.errors import HeadraceError, UnavailableError
+from headrace.service.intake import Intake
+from headrace.settings import Settings
+from headrace.temporal.namespace import set_retention
+
+logger = logging.getLogger("headrace")
+
+
+async def serve_until_stopped(settings: Settings, selection: Selection, watch: bool) -> None:
+    configure_logging(settings, logging.INFO)
+    seen = _stamps(selection)
+    batch = load_for_publishing(selection)
+    with until_signalled(), own_folder(settings.data_dir), listen(settings) as listener:
+        async with (
+            temporal_server(settings, durable=True, codec_url=codec_url(settings)) as embedded,
+            open_parts(settings) as parts,
+            working(parts),
+        ):
+            if embedded:
+                await set_retention(parts.client, settings.retention)
+            await publish_locally(parts, batch)
+            await parts.publisher.mend_schedules()
+            async with serving(parts, listener), asyncio.TaskGroup() as chores:
+                logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
+                if settings.temporal_ui:
+                    logger.info(
+                        "Temporal is at %s, and its web UI at %s", settings.temporal_address, settings.temporal_ui
+                    )
+                chores.create_task(_do_chores(parts))
+                if watch:
+                    chores.create_task(_watch(parts, selection, seen))
+
+
+async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
+    """Run an API or a worker. A worker that listens answers only for its health and metrics."""
+    configure_logging(settings, logging.INFO)
+    if not settings.temporal_address:
+        raise HeadraceError(
+            "set HEADRACE_TEMPORAL_ADDRESS, or use `headrace serve`, which starts a Temporal of its own"
+        )
+    if not (settings.database_url and settings.secret_key and settings.payload_url):
+        make_folder(settings.data_dir)
+        logger.warning(
+            "Every process must share the folder %s, unless HEADRACE_DATABASE_URL, HEADRACE_SECRET_KEY and "
+            "HEADRACE_PAYLOAD_URL are all set",
+            settings.data_dir.absolute(),
+        )
+    with until_signalled():
+        async with AsyncExitStack() as stack:
+            listener = stack.enter_context(listen(settings)) if listens else None
+            parts = await _open_when_available(stack, settings, is_api)
+            if not is_api:
+                await stack.enter_async_context(working(parts))
+            if listener:
+                await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
+            logger.info("The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" * listens)
+            await _do_chores(parts, is_worker=not is_api)
+
+
+async def _open_when_available(stack: AsyncExitStack, settings: Settings, is_api: bool) -> Parts:
+    """Services start in any order."""
+    while True:
+        try:
+            return await stack.enter_async_context(open_parts(settings, alone=False, serves_callers=is_api))
+        except UnavailableError as error:
+            logger.warning("Waiting, since %s", error)
+            await asyncio.sleep(2)
+
+
+def _stamps(selection: Selection) -> dict[File, int]:
+    stamps = dict.fromkeys(selection.files(), 0)
+    for file in stamps:
+        with suppress(OSError):
+            stamps[file] = file.changed_at()
+    return stamps
+
+
+async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> None:
+    while True:
+        await asyncio.sleep(0.3)
+        before, seen = seen, await asyncio.to_thread(_stamps, selection)
+        for file in (file for file, stamp in seen.items() if stamp and stamp != before.get(file)):
+            try:
+                await publish_locally(parts, await asyncio.to_thread(load_for_publishing, selection, [file]))
+            except HeadraceError as error:
+                logger.error("%s: %s", file.path, error)
+
+
+async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
+    operations = parts.operations
+    feeds = Feeds(Intake(parts.versions, parts.executions, operations.outbox), parts.vault, parts.connectors)
+    await asyncio.gather(
+        *([feeds.run()] if is_worker else []),
+        operations.relay.run(),
+        _every(15, lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
+        _every(600, lambda: _keep_house(parts)),
+    )
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await chore()
+        except (HeadraceError, OSError) as error:
+            logger.warning("A chore will be tried again later: %s", error)
+        await asyncio.sleep(seconds)
+
+
+async def _keep_house(parts: Parts) -> None:
+    await parts.publisher.mend_schedules()
+    await parts.operations.groups.forget_finished()
+    if removed := await parts.payloads.sweep(parts.settings.retention, parts.executions.is_retained):
+        logger.info("Removed the large values of %d executions that are past retention", removed)

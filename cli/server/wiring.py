@@ -1,0 +1,168 @@
+"""Puts the parts together: store, Temporal client and worker."""
+
+import ctypes
+import gc
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from dataclasses import dataclass
+from datetime import timedelta
+from ipaddress import ip_address
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from activities.auth import Credentials
+from activities.connectors.pool import Connectors
+from activities.http.client import Http
+from activities.mail import Mailer
+from activities.operations import OperationsActivities
+from activities.scripts import ScriptPool
+from activities.services import Services
+from activities.worker import Activities
+from cli.extensions import extensions
+from cli.server.temporal_client import connect
+from cli.server.workflow_runner import Runner
+from headrace.errors import HeadraceError
+from headrace.operations import Operations
+from headrace.security.keyring import Keyring, load_keyring
+from headrace.security.links import Links
+from headrace.service.publishing import Publisher
+from headrace.settings import Settings
+from headrace.store.database import Database
+from headrace.store.vault import Vault
+from headrace.store.versions import Versions
+from headrace.temporal import namespace, protocol
+from headrace.temporal.encryption import Encryption
+from headrace.temporal.executions import Executions
+from headrace.temporal.payloads import PayloadStore, data_converter
+from headrace.temporal.schedules import Schedules
+from workflows import WORKFLOWS
+
+_M_MMAP_THRESHOLD = -3
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the API and the worker both stand on."""
+
+    settings: Settings
+    client: Client
+    database: Database
+    keyring: Keyring
+    payloads: PayloadStore
+    versions: Versions
+    vault: Vault
+    publisher: Publisher
+    executions: Executions
+    links: Links
+    credentials: Credentials
+    connectors: Connectors
+    operations: Operations
+
+    async def check_ready(self) -> None:
+        await self.database.ping()
+        await namespace.ping(self.client)
+
+
+def listen(settings: Settings) -> socket.socket:
+    """Take the API's port. With port 0, the settings learn which one that is."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        address = socket.getaddrinfo(settings.host, None, family)[0][4][0]
+        if settings.admin_key is None and not ip_address(address).is_loopback:
+            raise HeadraceError(f"listening on {settings.host} needs HEADRACE_ADMIN_KEY, or anyone could run anything")
+        listener = socket.create_server((address, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        where = f"{settings.host}:{settings.port}"
+        raise HeadraceError(f"cannot listen on {where} ({error.strerror}); choose another --port or --host") from None
+    # Connections inherit this. Without it a reply's body waits 40 ms for the client to acknowledge its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    settings.port = listener.getsockname()[1]
+    return listener
+
+
+@asynccontextmanager
+async def open_parts(
+    settings: Settings, *, schedules: bool = True, alone: bool = True, serves_callers: bool = True
+) -> AsyncIterator[Parts]:
+    """Connect to Temporal and to the store. A process that is not `alone` leaves migrating to the operator."""
+    async with AsyncExitStack() as stack:
+        database = stack.enter_context(closing(Database(settings)))
+        await database.migrate(only_if_empty=not alone)
+        keyring = load_keyring(settings)
+        payloads = PayloadStore(settings.payload_url or str(settings.data_dir.absolute() / "payloads"))
+        converter = data_converter(payloads, Encryption(keyring, settings.encrypt_payloads))
+        client = await connect(settings, converter, serves_callers)
+        await namespace.add_search_attributes(client)
+        versions, vault = Versions(database), Vault(database, keyring)
+        credentials = Credentials(vault, await stack.enter_async_context(aclosing(Http(settings))))
+        kinds, served = extensions().kinds, list(extensions().connectors)
+        yield Parts(
+            settings=settings,
+            client=client,
+            database=database,
+            keyring=keyring,
+            payloads=payloads,
+            versions=versions,
+            vault=vault,
+            publisher=Publisher(versions, vault, kinds, Schedules(client, settings) if schedules else None, served),
+            executions=Executions(client, settings),
+            operations=Operations(database, vault, client, settings),
+            links=Links(settings.link_url, keyring),
+            credentials=credentials,
+            connectors=await stack.enter_async_context(aclosing(Connectors(vault, credentials))),
+        )
+
+
+def _tune_memory() -> None:
+    # What is loaded by now stays for good, and looking through it for garbage would stall runs.
+    gc.freeze()
+    # A run that leaves the cache is 70 KB of old garbage, which only a full collection frees.
+    gc.set_threshold(20_000, 2, 2)
+    # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+
+
+@asynccontextmanager
+async def working(parts: Parts) -> AsyncIterator[None]:
+    """Run a worker. On the way out, running tasks get time to end; the rest are taken up by the next worker."""
+    _tune_memory()
+    settings = parts.settings
+    async with ScriptPool(settings.script_timeout, settings.script_memory_mb) as scripts:
+        services = Services(
+            settings=settings,
+            versions=parts.versions,
+            executions=parts.executions,
+            credentials=parts.credentials,
+            connectors=parts.connectors,
+            custom_connectors=extensions().connectors,
+            mailer=Mailer(settings),
+            scripts=scripts,
+            links=parts.links,
+            operations=parts.operations,
+        )
+        # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
+        workflow_slots = min(max(settings.workflow_cache, 1), 100)
+        activities = Activities(services, extensions().kinds, express_slots=max(workflow_slots // 2, 1))
+        runner = Runner()
+        runner.worker = Worker(
+            parts.client,
+            task_queue=settings.task_queue,
+            workflows=WORKFLOWS,
+            activities=[*activities.all, *OperationsActivities(services).all],
+            # The sandbox costs milliseconds a run. Import rules and tests that replay every step stand in for it.
+            workflow_runner=runner,
+            max_cached_workflows=settings.workflow_cache,
+            max_concurrent_workflow_tasks=workflow_slots,
+            # Most activities only wait, some of them for a sub-integration that needs activities of its own.
+            max_concurrent_activities=5_000,
+            # How long a run waits for a worker that has died before another may take it.
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+            max_heartbeat_throttle_interval=protocol.HEARTBEAT_INTERVAL,
+            graceful_shutdown_timeout=timedelta(seconds=settings.drain),
+        )
+        async with runner.worker:
+            yield

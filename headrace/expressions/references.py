@@ -1,0 +1,121 @@
+"""References to variables, `$name$` and `$name.path$`, alone or inside text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from headrace import limits
+from headrace.errors import InvalidError
+from headrace.expressions.paths import Path, get_path, parse_path
+from headrace.expressions.values import parse_json, to_text
+
+EXECUTION_ID = "`ExecutionId`"
+EXECUTION_MODE = "`ExecutionMode`"
+ERROR_INFO = "`ErrorInfo`"
+INTEGRATION_NAME = "`IntegrationName`"
+REGION = "`Region`"
+PROJECT_ID = "`ProjectId`"
+SYSTEM_VARIABLES = (EXECUTION_ID, EXECUTION_MODE, ERROR_INFO, INTEGRATION_NAME, REGION, PROJECT_ID)
+
+# Only the opening dollar is consumed, since in "costs $5 or $price$" the second one opens the real reference.
+_CANDIDATE = re.compile(r"\$(?=([^$\n]{1,500})\$)")
+_NAME = re.compile(r"`([^`.\[]*)([^`]*)`(.*)|([^.\[]*)(.*)", re.DOTALL)
+
+
+def is_config(name: str) -> bool:
+    return name.startswith("`CONFIG_")
+
+
+def is_read_only(name: str) -> bool:
+    return name in SYSTEM_VARIABLES or is_config(name)
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    path: Path = ()
+
+    def read(self, variables: Mapping[str, Any]) -> Any:
+        value = variables.get(self.name)
+        if self.path and isinstance(value, str):
+            # A REST reply is text. Reading into it saves people who write by hand a mapping task.
+            if len(value) > limits.TEXT_READ_AS_JSON:
+                limit = f"the limit of {limits.TEXT_READ_AS_JSON // limits.MB} MB for a path into text"
+                raise InvalidError(f"{self.name} is above {limit}; declare it as JSON_VALUE")
+            value = _json_in(value)
+        return get_path(value, self.path)
+
+
+@lru_cache(maxsize=4)
+def _json_in(text: str) -> Any:
+    with suppress(InvalidError):
+        return parse_json(text)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def parse_reference(text: str) -> Reference:
+    """Read a reference, with or without its dollars. A path may stand inside or outside the backticks."""
+    match = _NAME.fullmatch(text.strip().replace("$", ""))
+    assert match, "the pattern's last branch matches any text"
+    generated, inside, outside, plain, path = match.groups()
+    if generated is None:
+        return Reference(plain, parse_path(path))
+    return Reference(f"`{generated}`", parse_path(inside + outside))
+
+
+def names_in(value: Any) -> list[str]:
+    """Every name that the strings in a value may refer to."""
+    if isinstance(value, str):
+        return [parse_reference(match[1]).name for match in _CANDIDATE.finditer(value)]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [name for item in items for name in names_in(item)]
+
+
+def split(text: str, variables: Mapping[str, Any]) -> Iterator[str | Reference]:
+    """The literal pieces of a text and its references. Dollars around anything but a variable's name are text."""
+    done = 0
+    for match in _CANDIDATE.finditer(text):
+        if match.start() >= done and (reference := parse_reference(match[1])).name in variables:
+            if match.start() > done:
+                yield text[done : match.start()]
+            yield reference
+            done = match.end(1) + 1
+    if done < len(text):
+        yield text[done:]
+
+
+def text_of(reference: Reference, variables: Mapping[str, Any]) -> str:
+    value = reference.read(variables)
+    return "" if value is None else to_text(value)
+
+
+def expand_text(text: str, variables: Mapping[str, Any]) -> str:
+    """Put each reference's text in its place, in one pass, so that what a variable holds is never expanded."""
+    pieces, length = [], 0
+    for piece in split(text, variables):
+        pieces.append(piece if isinstance(piece, str) else text_of(piece, variables))
+        length += len(pieces[-1])
+        if length > limits.VALUE_BYTES:
+            raise InvalidError(f"the expanded text is above the limit of {limits.VALUE_BYTES // limits.MB} MB")
+    return "".join(pieces)
+
+
+def expand(value: Any, variables: Mapping[str, Any]) -> Any:
+    """Expand every string in a value. One that is exactly a reference becomes the variable's value, of any type.
+
+    A variable that is declared but not set must be in `variables`, as None.
+    """
+    if isinstance(value, dict):
+        return {key: expand(item, variables) for key, item in value.items()}
+    if isinstance(value, list):
+        return [expand(item, variables) for item in value]
+    if not isinstance(value, str) or "$" not in value:
+        return value
+    first = next(split(value, variables))
+    if isinstance(first, Reference) and value.count("$") == 2 and value.endswith("$"):
+        return first.read(variables)
+    return expand_text(value, variables)

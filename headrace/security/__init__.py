@@ -1,0 +1,1 @@
+"""Keys, and what they guard: credentials, signed links and masked values."""

@@ -1,0 +1,48 @@
+"""Connections: an export names one, and its owner binds that name to a system of their own."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic.alias_generators import to_camel
+
+from headrace.errors import InvalidError
+
+Family = Literal["sql", "files", "messages", "http", "webhook"]
+
+# A URL with any other scheme is one of SQLAlchemy's.
+_FAMILIES: dict[str, Family] = {
+    **dict.fromkeys(("", "file", "sftp", "ftp", "ftps", "s3", "gs", "gcs"), "files"),
+    **dict.fromkeys(("amqp", "amqps", "pubsub"), "messages"),
+    **dict.fromkeys(("http", "https"), "http"),
+}
+
+
+class Connection(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, extra="forbid", hide_input_in_errors=True
+    )
+
+    name: Annotated[str, Field(pattern=r"^[^/\x00]{1,256}$")]
+    url: SecretStr = SecretStr("")
+    family: Family | None = None
+    """It follows from the URL."""
+    options: dict[str, Any] = {}  # For the driver. As secret as the URL.
+    auth_profile: str = ""
+
+    @model_validator(mode="after")
+    def _settle_family(self) -> Self:
+        if self.family == "webhook":
+            if not (isinstance(self.options.get("secret"), str) and self.options["secret"]):
+                raise InvalidError("a webhook needs options.secret")
+        elif not self.url.get_secret_value():
+            raise InvalidError("it needs a url")
+        self.family = self.family or _FAMILIES.get(self.scheme, "sql")
+        return self
+
+    @property
+    def scheme(self) -> str:
+        scheme, separator, _ = self.url.get_secret_value().partition("://")
+        return scheme.lower() if separator else ""
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True) | {"url": self.url.get_secret_value()}
