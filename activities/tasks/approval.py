@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from activities.tasks.base import Context, DataTask
 from activities.tasks.parameters import Text
 from headrace import limits
-from headrace.compiler.kinds import PAUSE_OUTPUTS, Expiration
+from headrace.compiler.parameters import ANY_JSON, Expiration, PauseOutputs, TypeName
 from headrace.errors import InvalidError, shorten
 from headrace.plan import Pause, Style
 
@@ -26,13 +26,15 @@ class Approval(DataTask):
     names = ("SuspensionTask",)
     title = "Approval"
     style = Style.CONTROL
-    outputs = PAUSE_OUTPUTS
     pauses = True
+    Outputs = PauseOutputs
 
-    notifications: Annotated[list[str], BeforeValidator(_approvers, json_schema_input_type=Any)] = []
+    notifications: Annotated[list[str], BeforeValidator(_approvers), ANY_JSON, TypeName("text, or a list")] = []
     """The approvers' mail addresses."""
     custom_message: Text = ""
+    """Text for the mail and the page."""
     suspension_expiration: Expiration = Field(default_factory=Expiration)
+    """Reminders, and what happens when nobody decides."""
 
     @field_validator("notifications")
     @classmethod

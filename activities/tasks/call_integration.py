@@ -5,22 +5,25 @@ from collections.abc import Iterable
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.calls import CallingTask, NameMap, Strategy, sources, targets
-from headrace.expressions.durations import FromMilliseconds
-from headrace.expressions.values import DataType
+from headrace.compiler.parameters import Milliseconds, TaskOutputs
 
 
 class CallIntegration(CallingTask):
     names = ("SubWorkflowExecutorV2Task", "SubWorkflowExecutorTask")
     title = "Call Integration"
-    outputs = {"executionIds": DataType.STRING_ARRAY}
-    verbatim = ["request_params_map", "response_params_map"]
 
     execution_strategy: Strategy = "SYNC"
+    """`SYNC` waits, and fails when the other fails. `ASYNC` goes on at once."""
     request_params_map: NameMap = []
-    """From the caller's variables to the sub-integration's."""
+    """From the caller's variables to the sub-integration's, as `from: to`."""
     response_params_map: NameMap = []
     """From the sub-integration's variables to the caller's."""
-    time_in_ms_to_schedule: FromMilliseconds = 0
+    time_in_ms_to_schedule: Milliseconds = 0
+    """For `ASYNC`: the delay before it starts."""
+
+    class Outputs(TaskOutputs):
+        execution_ids: list[str]
+        """The ids of the executions that it started."""
 
     @property
     def is_synchronous(self) -> bool:

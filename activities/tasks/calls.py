@@ -11,6 +11,7 @@ from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Map, upper
 from headrace import limits
 from headrace.compiler.needs import serves_itself
+from headrace.compiler.parameters import Required, TypeName, Verbatim
 from headrace.document.enums import TriggerType
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
@@ -35,9 +36,13 @@ def _bare(name: str) -> str:
     return name.strip().replace("$", "")
 
 
+def _bare_pairs(pairs: Pairs) -> Pairs:
+    return [(_bare(source), _bare(target)) for source, target in pairs]
+
+
 Elements = Annotated[list[Any] | None, BeforeValidator(_elements, json_schema_input_type=list[Any] | str)]
-Name = Annotated[str, AfterValidator(_bare)]
-NameMap = Annotated[Map, AfterValidator(lambda pairs: [(_bare(source), _bare(target)) for source, target in pairs])]
+Name = Annotated[Verbatim[str], AfterValidator(_bare), TypeName("variable")]
+NameMap = Annotated[Verbatim[Map], AfterValidator(_bare_pairs), TypeName("map of variables")]
 Strategy = Annotated[Literal["SYNC", "ASYNC"], BeforeValidator(upper)]
 
 
@@ -51,12 +56,13 @@ def targets(pairs: Pairs) -> list[str]:
 
 class CallingTask(EffectTask):
     style = Style.CALL
-    required = ["trigger_id"]
     fans_out: ClassVar[bool] = True  # Whether it can start several integrations that share a trigger.
 
     workflow_name: str = ""
-    """The integration to call. When empty, every published one that has the trigger."""
-    trigger_id: str = ""
+    """The integration to call, in its published version. When empty: this document for a private trigger, and otherwise
+    every integration that has the trigger."""
+    trigger_id: Required[str] = ""
+    """The API trigger or private trigger to call."""
 
     @property
     def is_synchronous(self) -> bool:

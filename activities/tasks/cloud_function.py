@@ -9,6 +9,7 @@ from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.parameters import AuthenticatedTask
 from headrace import limits
+from headrace.compiler.parameters import Required
 from headrace.errors import TaskError, shorten
 from headrace.expressions.typed import unwrap, wrap
 from headrace.expressions.values import DataType, Variables, json_text, parse_json, quote, same, to_text
@@ -22,9 +23,9 @@ class CloudFunction(AuthenticatedTask):
     model_config = ConfigDict(extra="allow")
     names = ("CloudFunctionTask",)
     title = "Cloud Function"
-    required = ["trigger_url"]
 
-    trigger_url: str = Field("", alias="TriggerUrl")
+    trigger_url: Required[str] = Field("", alias="TriggerUrl")
+    """The function's address. It has 120 s to answer."""
 
     def reads(self) -> None:
         return None

@@ -10,9 +10,9 @@ from activities.connectors.base import Call, Operation
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Text, Texts, upper
+from headrace.compiler.parameters import Duration, Json, TaskOutputs
 from headrace.document.names import short_name
 from headrace.errors import InvalidError
-from headrace.expressions.durations import Seconds
 from headrace.expressions.parameter_maps import field_value
 from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need
@@ -33,26 +33,45 @@ def _query_parameter(given: Any) -> Any:
 class Connectors(EffectTask):
     names = ("GenericConnectorTask",)
     title = "Connectors"
-    outputs = {"connectorOutputPayload": DataType.JSON, "listEntitiesNextPageToken": DataType.STRING}
 
     connection_name: str = ""
+    """A name, or `projects/P/locations/L/connections/NAME`, of which only `NAME` counts."""
     connection_version: str = ""
+    """Google's path of the connector. It says which connector the flow was written for."""
     operation: Annotated[Operation | None, BeforeValidator(upper)] = None
+    """What to do. The task needs this and `connectionName`, here or in `config`."""
     entity_type: Text = ""
+    """The table or folder."""
     entity_id: Text = ""
+    """The entity to get, update or delete."""
     action_name: str = ""
-    connector_input_payload: Any = None
+    """For `EXECUTE_ACTION`: the action."""
+    connector_input_payload: Json = None
+    """The entity's fields, or the action's input."""
     filter_clause: str = ""
+    """Chooses entities, as in `total > 100`."""
     list_entities_page_size: Annotated[int, Field(ge=0)] = 0
+    """The most entities on a page, 25 by default."""
     list_entities_page_token: Text = ""
+    """The `listEntitiesNextPageToken` of the page before."""
     list_entities_sort_by_columns: Texts = []
+    """The columns that order a list."""
     query: str = ""
+    """For `EXECUTE_QUERY`: the statement."""
     query_parameters: list[Any] = []
-    timeout: Seconds = 0
-    config: Any = None
+    """The values of the statement's placeholders, in order."""
+    timeout: Duration = 0
+    """For the whole operation, 180 s by default."""
+    config: Json = None
     """Where older exports name the connection and the operation."""
-    execute_query_request_config: Any = None
+    execute_query_request_config: Json = None
     """Where exports hold the query."""
+
+    class Outputs(TaskOutputs):
+        connector_output_payload: Json
+        """The operation's result."""
+        list_entities_next_page_token: str
+        """For `LIST_ENTITIES`: the token of the next page. It is empty after the last."""
 
     @model_validator(mode="before")
     @classmethod
@@ -75,9 +94,8 @@ class Connectors(EffectTask):
         return match[1].lower() if (match := re.search(r"/connectors/([^/]+)", self.connection_version)) else ""
 
     def needs(self) -> Iterable[Need]:
-        return [Need(what="connection", name=short_name(self.connection_name), system=self.system)] * bool(
-            self.connection_name
-        )
+        if self.connection_name:
+            yield Need(what="connection", name=short_name(self.connection_name), system=self.system)
 
     async def run(self, context: Context, services: Services) -> None:
         if not (self.connection_name and self.operation):

@@ -5,22 +5,23 @@ import inspect
 import logging
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from typing import Any, ClassVar, get_type_hints, is_typeddict
+from typing import Annotated, Any, ClassVar, get_type_hints, is_typeddict
 
 from pydantic import BaseModel, Field, create_model
 from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from activities.connectors.base import Call, Connector, Result
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
+from headrace.compiler.parameters import Json, Mark, TaskOutputs
 from headrace.errors import HeadraceError, InvalidError, TaskError
-from headrace.expressions.values import DataType
 
 logger = logging.getLogger("headrace.tasks")
 
 _KEY = "idempotency_key"
-_TYPES = {str: DataType.STRING, int: DataType.INT, float: DataType.DOUBLE, bool: DataType.BOOLEAN}
+_SCALARS = (str, int, float, bool)
 
 
 async def _invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
@@ -59,25 +60,48 @@ def kind_of(name: str, function: Callable[..., Any]) -> type[EffectTask]:
     if any(item.kind not in (item.POSITIONAL_OR_KEYWORD, item.KEYWORD_ONLY) for item in parameters):
         raise InvalidError(f"the task {name} should take only named arguments")
     # With a prefix, since an argument may be called `title` or `run`, as the kind's own attributes are.
-    fields: dict[str, Any] = {
-        f"given_{item.name}": (
-            hints.get(item.name, Any),
-            Field(None, alias=to_camel(item.name) if "_" in item.name else item.name),
-        )
-        for item in parameters
-    }
-    kind = create_model(f"Custom{''.join(filter(str.isalnum, name))}", __base__=_CustomTask, **fields)
+    fields: dict[str, Any] = {f"given_{item.name}": _parameter(item, hints.get(item.name, Any)) for item in parameters}
+    returned = hints.get("return", Any)
+    returned_fields = _fields_of(returned)
+    outputs = {"result": FieldInfo.from_annotation(returned)} if returned_fields is None else returned_fields
+
+    class Base(_CustomTask):
+        Outputs = _outputs(outputs)
+
+    kind = create_model(
+        f"Custom{''.join(filter(str.isalnum, name))}", __base__=Base, __doc__=function.__doc__, **fields
+    )
     kind.names, kind.title, kind.function = (name,), name, function
     kind.arguments = {f"given_{item.name}": item.name for item in parameters}
-    kind.required = [f"given_{item.name}" for item in parameters if item.default is item.empty]
     kind.spellings = {item.name: f"given_{item.name}" for item in parameters}
-    returned = hints.get("return", Any)
-    is_model = isinstance(returned, type) and issubclass(returned, BaseModel)
-    kind.returns_fields = is_model or is_dataclass(returned) or is_typeddict(returned)
-    types = {key: item.annotation for key, item in returned.model_fields.items()} if is_model else {"result": returned}
-    types = get_type_hints(returned) if kind.returns_fields and not is_model else types
-    kind.outputs = {to_camel(key): _TYPES.get(hint, DataType.JSON) for key, hint in types.items()}
+    kind.returns_fields = returned_fields is not None
     return kind
+
+
+def _parameter(argument: inspect.Parameter, hint: Any) -> tuple[Any, Any]:
+    annotation = Annotated[hint, Mark.REQUIRED] if argument.default is argument.empty else hint
+    return annotation, Field(None, alias=to_camel(argument.name) if "_" in argument.name else argument.name)
+
+
+def _fields_of(returned: Any) -> dict[str, FieldInfo] | None:
+    """The fields of a pydantic model, dataclass or TypedDict."""
+    if isinstance(returned, type) and issubclass(returned, BaseModel):
+        return returned.model_fields
+    if is_dataclass(returned) or is_typeddict(returned):
+        hints = get_type_hints(returned, include_extras=True)
+        return {name: FieldInfo.from_annotation(hint) for name, hint in hints.items()}
+    return None
+
+
+def _outputs(returned: dict[str, FieldInfo]) -> type[TaskOutputs]:
+    fields: dict[str, Any] = {
+        f"returned_{name}": (
+            field.annotation if field.annotation in _SCALARS else Json,
+            Field(alias=to_camel(name), description=field.description),
+        )
+        for name, field in returned.items()
+    }
+    return create_model("Outputs", __base__=TaskOutputs, **fields)
 
 
 class CustomConnector(Connector):

@@ -8,6 +8,7 @@ from pydantic import Field, PlainValidator
 
 from activities.tasks.base import Context, DataTask
 from headrace import limits
+from headrace.compiler.parameters import TypeName, Verbatim
 from headrace.expressions.mapping import Mapping, compile_mapping
 from headrace.expressions.values import parse_json
 
@@ -16,14 +17,17 @@ def _compile(config: Any) -> Mapping:
     return compile_mapping(parse_json(config) if isinstance(config, str) else config)
 
 
+Rows = Annotated[Mapping, PlainValidator(_compile, json_schema_input_type=dict[str, Any]), TypeName("mapping")]
+
+
 class DataMapping(DataTask):
     names = ("FieldMappingTask",)
     title = "Data Mapping"
-    verbatim = ["mapping"]
 
-    mapping: Annotated[Mapping, PlainValidator(_compile, json_schema_input_type=dict[str, Any])] = Field(
+    mapping: Verbatim[Rows] = Field(
         default_factory=lambda: compile_mapping(None), alias="FieldMappingConfigTaskParameterKey"
     )
+    """The rows, under `mappedFields`."""
 
     def reads(self) -> Iterable[str] | None:
         return self.mapping.reads

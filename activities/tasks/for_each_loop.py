@@ -6,22 +6,25 @@ from typing import Any
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.calls import CallingTask, Elements, Name, NameMap, sources, targets
-from headrace.expressions.values import DataType
+from headrace.compiler.parameters import Json, Required, TaskOutputs
 
 
 class SequentialLoop(CallingTask):
     """A loop whose passes run one after another, each seeing what the last one overrode."""
 
-    outputs = {"loopMetadata": DataType.JSON}
     fans_out = False
-    verbatim = ["request_parameter_mapping", "override_parameter_mapping", "aggregator_parameter_mapping"]
 
     request_parameter_mapping: NameMap = []
-    """From the caller's variables to the sub-integration's."""
+    """From the caller's variables to the sub-integration's, as `from: to`."""
     override_parameter_mapping: NameMap = []
-    """From the sub-integration's variables to the caller's, after each pass."""
+    """Back to the caller's variables after each pass, where the next pass sees them."""
     aggregator_parameter_mapping: NameMap = []
-    """From the sub-integration's variables to the caller's arrays, one element for each pass."""
+    """Into arrays of the caller, which are replaced. A typed array is flat; JSON keeps one element a pass."""
+
+    class Outputs(TaskOutputs):
+        loop_metadata: Json
+        """Has `current_iteration_count`, `current_element`, `sub_integration_execution_ids` and, after a failure,
+        `failure_location` and `failure_message`."""
 
     def reads(self) -> Iterable[str]:
         return sources(self.request_parameter_mapping)
@@ -43,10 +46,9 @@ class SequentialLoop(CallingTask):
 class ForEachLoop(SequentialLoop):
     names = ("SubWorkflowForEachLoopV2Task", "SubWorkflowForEachLoopTask")
     title = "For Each Loop"
-    required = [*SequentialLoop.required, "list_to_iterate"]
-    verbatim = [*SequentialLoop.verbatim, "iteration_element_mapping"]
 
-    list_to_iterate: Elements = None
+    list_to_iterate: Required[Elements] = None
+    """The elements, one for each pass."""
     iteration_element_mapping: Name = ""
     """The sub-integration's variable that gets the element."""
 

@@ -9,9 +9,8 @@ from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.calls import CallingTask, Elements, Name, NameMap, Strategy, sources, targets
 from headrace import limits
+from headrace.compiler.parameters import Json, Milliseconds, Required, TaskOutputs
 from headrace.engine.records import State
-from headrace.expressions.durations import FromMilliseconds
-from headrace.expressions.values import DataType
 
 _DEFAULT_BATCH = 50
 
@@ -19,23 +18,29 @@ _DEFAULT_BATCH = 50
 class ForEachParallel(CallingTask):
     names = ("SubWorkflowScatterGatherTask",)
     title = "For Each Parallel"
-    outputs = {"scatterResponseJson": DataType.JSON}
-    required = ["trigger_id", "list_to_scatter"]
-    verbatim = ["subworkflow_input", "request_params_map", "response_aggregator_map"]
 
-    list_to_scatter: Elements = None
+    list_to_scatter: Required[Elements] = None
+    """The elements, one for each pass."""
     subworkflow_input: Name = ""
     """The sub-integration's variable that gets the element."""
     request_params_map: NameMap = []
-    """From the caller's variables to the sub-integration's."""
+    """From the caller's variables to the sub-integration's, as `from: to`."""
     response_aggregator_map: NameMap = []
     """From the sub-integration's variables to the caller's arrays, in list order."""
     execution_strategy: Strategy = "SYNC"
+    """`SYNC` waits for the passes. `ASYNC` starts all and collects nothing."""
     max_parallel_scatters: Annotated[int, Field(ge=0)] = _DEFAULT_BATCH
     """The size of a batch. One ends before the next starts."""
     ignore_individual_failures: bool = False
-    time_in_ms_to_schedule: FromMilliseconds = 0
-    staggered_schedule_by_batch: FromMilliseconds = 0
+    """When true, failed passes are left out. Otherwise the first cancels the others and fails the task."""
+    time_in_ms_to_schedule: Milliseconds = 0
+    """For `ASYNC`: the delay of the first batch."""
+    staggered_schedule_by_batch: Milliseconds = 0
+    """For `ASYNC`: the delay between batches."""
+
+    class Outputs(TaskOutputs):
+        scatter_response_json: Json
+        """One `{executionId, state, outputs}` for each element."""
 
     @property
     def is_synchronous(self) -> bool:

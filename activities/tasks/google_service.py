@@ -1,6 +1,6 @@
-"""Google-service tasks: one kind for each row of `activities.google_services`."""
+"""Google-service tasks: one kind for each row of `google_catalogue`."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, create_model
 from pydantic.alias_generators import to_snake
@@ -9,12 +9,15 @@ from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.google_catalogue import SERVICES, ServiceMethod, build_request
 from activities.tasks.parameters import AuthenticatedTask
-from headrace.expressions.values import DataType
+from headrace.compiler.parameters import Json, Mark, TaskOutputs
 
 
 class _GoogleService(AuthenticatedTask):
     method: ClassVar[ServiceMethod]
-    outputs = {"response": DataType.JSON}
+
+    class Outputs(TaskOutputs):
+        response: Json
+        """The API's reply."""
 
     async def run(self, context: Context, services: Services) -> None:
         given = self.model_dump(by_alias=True, exclude_none=True)
@@ -26,9 +29,12 @@ class _GoogleService(AuthenticatedTask):
 
 
 def _kind(name: str, method: ServiceMethod) -> type[_GoogleService]:
-    fields: dict[str, Any] = {to_snake(key): (Any, Field(None, alias=key)) for key in method.parameters}
+    fields: dict[str, Any] = {
+        to_snake(key): (Annotated[Any, Mark.REQUIRED] if key in method.required else Any, Field(None, alias=key))
+        for key in method.parameters
+    }
     kind = create_model("".join(filter(str.isalnum, name)), __base__=_GoogleService, **fields)
-    kind.names, kind.title, kind.method, kind.required = (name,), name, method, list(map(to_snake, method.required))
+    kind.names, kind.title, kind.method = (name,), name, method
     return kind
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from activities.tasks.base import EffectTask
+from headrace.compiler.parameters import ANY_JSON, TypeName
 from headrace.expressions.parameter_maps import entries
 from headrace.expressions.values import to_text
 from headrace.plan import Need
@@ -18,9 +19,11 @@ def _texts(given: Any) -> list[str]:
     return [] if given is None else [to_text(given)]
 
 
-Map = Annotated[list[tuple[str, str]], BeforeValidator(entries, json_schema_input_type=dict[str, Any])]
-Texts = Annotated[list[str], BeforeValidator(_texts, json_schema_input_type=list[str] | str)]
-Text = Annotated[str, BeforeValidator(to_text, json_schema_input_type=Any)]
+Map = Annotated[list[tuple[str, str]], BeforeValidator(entries, json_schema_input_type=dict[str, Any]), TypeName("map")]
+Texts = Annotated[
+    list[str], BeforeValidator(_texts, json_schema_input_type=list[str] | str), TypeName("text, or a list")
+]
+Text = Annotated[str, BeforeValidator(to_text), ANY_JSON]
 
 
 def upper(value: Any) -> Any:
@@ -35,7 +38,9 @@ class AuthenticatedTask(EffectTask):
     """A task that may name an auth profile."""
 
     auth_config_name: str = ""
+    """The name of an auth profile. The task fails when there is none of that name."""
     auth_config: dict[str, Any] | str = ""
+    """An auth profile by its id, alone or as `{authConfigId: ID}`."""
 
     @property
     def profile(self) -> str:

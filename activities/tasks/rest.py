@@ -13,10 +13,10 @@ from activities.http.messages import Request
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.parameters import AuthenticatedTask, Map, Text, upper
+from headrace.compiler.parameters import Duration, Required, TaskOutputs, Verbatim
 from headrace.errors import InvalidError
-from headrace.expressions.durations import Seconds
 from headrace.expressions.references import Reference, names_in, split, text_of
-from headrace.expressions.values import DataType, Variables, json_text, quote
+from headrace.expressions.values import Variables, json_text, quote
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"], BeforeValidator(upper)]
 
@@ -24,24 +24,40 @@ Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPT
 class CallRestEndpoint(AuthenticatedTask):
     names = ("GenericRestV2Task",)
     title = "Call REST Endpoint"
-    outputs = dict.fromkeys(("responseBody", "responseStatus", "responseHeader"), DataType.STRING)
-    required = ["url"]
-    verbatim = ["url"]
 
-    url: str = ""
+    url: Required[Verbatim[str]] = ""
+    """The address to call. A value in it stays in the part where it was put."""
     http_method: Method = "GET"
+    """The request's method."""
     url_query_strings: Map = []
+    """Added to the URL's own query. A list repeats its key, and a value that is not set is left out."""
     additional_headers: Map = []
+    """The request's headers."""
     http_params: Map = []
-    """Sent as headers, which is how every known export uses it."""
+    """More headers, which is how every known export uses it."""
     json_additional_headers: Map = []
+    """More headers, which exports give as JSON."""
     request_body: Text = ""
+    """Text, or a structure that is sent as JSON. Without a `Content-Type` header, its type is JSON if it parses and
+    plain text if not."""
     follow_redirects: bool = True
+    """Whether redirects are followed. Your headers do not follow to another origin."""
     throw_error: bool = True
-    """Whether a status of 400 or more fails the task."""
-    timeout: Seconds = 0
+    """Whether a status of 400 or more fails the task, with that status as `ErrorInfo.code`."""
+    timeout: Duration = 0
+    """For the whole call. `HEADRACE_HTTP_TIMEOUT` by default."""
     user_agent: str = ""
+    """The `User-Agent` header."""
     disable_ssl_validation: bool = Field(False, alias="disableSSLValidation")
+    """Whether any certificate is accepted."""
+
+    class Outputs(TaskOutputs):
+        response_body: str
+        """The reply, decompressed and in its declared charset. It is parsed when its variable is JSON."""
+        response_status: str
+        """Such as `200 OK`."""
+        response_header: str
+        """The reply's headers, as JSON."""
 
     def reads(self) -> Iterable[str]:
         return names_in(self.url)

@@ -23,7 +23,9 @@ class Return(DataTask):
     style = Style.CONTROL
 
     http_error_code: Annotated[int, AfterValidator(_error_status)] = 0
+    """The status, from 400 to 599. It is 500 by default."""
     error_message: Text = ""
+    """What the caller is told."""
 
     def compute(self, context: Context) -> None:
         message = shorten(self.error_message) or f"{context.node} ended the execution"

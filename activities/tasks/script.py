@@ -1,7 +1,7 @@
 """JavaScript and Data Transformer. The engines are in `activities.scripts`."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -9,15 +9,16 @@ from activities.scripts import Script, ScriptError, unknown_functions, variables
 from activities.scripts.script import Language
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
+from headrace.compiler.parameters import Required, TypeName, Verbatim
 from headrace.errors import HeadraceError
 from headrace.plan import Style
+
+Source = Required[Verbatim[str]]
 
 
 class _ScriptTask(EffectTask):
     language: ClassVar[Language]
     style = Style.SCRIPT
-    required = ["source"]
-    verbatim = ["source"]
 
     source: str = ""
 
@@ -46,7 +47,8 @@ class JavaScript(_ScriptTask):
     title = "JavaScript"
     language = "javascript"
 
-    source: str = Field("", alias="script")
+    source: Annotated[Source, TypeName("JavaScript")] = Field("", alias="script")
+    """A program that defines the function `executeScript(event)`."""
 
 
 class DataTransformer(_ScriptTask):
@@ -54,7 +56,8 @@ class DataTransformer(_ScriptTask):
     title = "Data Transformer"
     language = "jsonnet"
 
-    source: str = Field("", alias="template")
+    source: Annotated[Source, TypeName("Jsonnet")] = Field("", alias="template")
+    """A program that gives an object, each key of which names a variable to set."""
 
     def warnings(self) -> Iterable[str]:
         return [f"the functions library has no {name}" for name in unknown_functions(self.source)]

@@ -11,6 +11,7 @@ from activities.services import Services
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Text, Texts, lower
 from headrace import limits
+from headrace.compiler.parameters import Verbatim
 from headrace.errors import InvalidError
 from headrace.expressions.references import expand_text, names_in, split, text_of
 from headrace.expressions.values import Variables
@@ -19,16 +20,21 @@ from headrace.expressions.values import Variables
 class SendEmail(EffectTask):
     names = ("EmailTask",)
     title = "Send Email"
-    verbatim = ["text_body"]
 
     to: Texts = Field([], alias="To")
+    """The recipients: an address, several between commas, or a list."""
     cc: Texts = Field([], alias="Cc")
+    """Those who get a copy."""
     bcc: Texts = Field([], alias="Bcc")
+    """Those who get a copy that the others do not see."""
     subject: Text = Field("", alias="Subject")
-    text_body: Text = Field("", alias="TextBody")
+    """The subject line."""
+    text_body: Verbatim[Text] = Field("", alias="TextBody")
+    """The message."""
     body_format: Annotated[Literal["text", "plain_text", "html"], BeforeValidator(lower)] = Field(
         "text", alias="BodyFormat"
     )
+    """How the message is read. In HTML a value is escaped, unless the body is exactly one variable."""
     needs_recipient: bool = Field(False, alias="ThrowNoRequiredInputException")
     """Whether having no recipient fails the task."""
 

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from activities.tasks.base import Context, DataTask
 from activities.tasks.parameters import lower
+from headrace.compiler.parameters import TypeName
 from headrace.expressions.durations import parse_duration, within_limit
 from headrace.plan import Style
 
@@ -18,9 +19,10 @@ class Timer(DataTask):
     style = Style.CONTROL
     pauses = True
 
-    amount: float | str = Field("120s", alias="maxSuspensionTime")
-    """A number of `unit`s, or a duration such as `90s`."""
+    amount: Annotated[float | str, TypeName("duration, or a number")] = Field("120s", alias="maxSuspensionTime")
+    """How long to wait."""
     unit: Annotated[Literal["seconds", "minutes", "hours", "days"], BeforeValidator(lower)] = "seconds"
+    """What a bare number in `maxSuspensionTime` counts."""
 
     @property
     def seconds(self) -> float:

@@ -9,16 +9,17 @@ from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.for_each_loop import SequentialLoop
 from activities.tasks.parameters import Text
+from headrace.compiler.parameters import Required, TypeName, Verbatim
 from headrace.expressions.conditions import parse_condition
+
+Condition = Annotated[Verbatim[Text], AfterValidator(lambda text: parse_condition(text).text), TypeName("condition")]
 
 
 class WhileLoop(SequentialLoop):
     names = ("SubWorkflowWhileLoopV2Task",)
     title = "While Loop"
-    required = [*SequentialLoop.required, "while_condition"]
-    verbatim = [*SequentialLoop.verbatim, "while_condition"]
 
-    while_condition: Annotated[Text, AfterValidator(lambda text: parse_condition(text).text)] = ""
+    while_condition: Required[Condition] = ""
     """Tested before each pass."""
 
     def reads(self) -> Iterable[str]:

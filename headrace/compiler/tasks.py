@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
-from headrace.compiler.kinds import PAUSE_OUTPUTS, Expiration, Kinds, Parameters, TaskKind
+from headrace.compiler.kinds import Kinds, TaskKind, data_types
+from headrace.compiler.parameters import Expiration, Parameters, PauseOutputs
 from headrace.compiler.policies import compile_policies
 from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
 from headrace.document.model import TaskConfig
@@ -21,6 +22,7 @@ from headrace.validation import explain, field_path
 
 P = TypeVar("P", bound=Parameters)
 
+_PAUSE_OUTPUTS = data_types(PauseOutputs)
 _LOOKS_LIKE_A_NAME = re.compile(r"`[^`]+`|[A-Za-z_][\w-]*")
 _VALIDATES_INPUTS = (JsonValidationOption.PRE_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
 _VALIDATES_OUTPUTS = (JsonValidationOption.POST_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
@@ -58,7 +60,7 @@ class TaskCompiler:
     def _compile(self, task: TaskConfig, place: str) -> None:
         kind = self._kind(task, place)
         suspends = task.success_policy.final_state is FinalState.SUSPENDED and not kind.pauses
-        outputs = self._outputs(task, place, {**kind.outputs, **(PAUSE_OUTPUTS if suspends else {})})
+        outputs = self._outputs(task, place, {**kind.outputs, **(_PAUSE_OUTPUTS if suspends else {})})
         parameters = self._parameters(task, place, kind)
         inputs = self._inspect(task, place, kind, parameters)
         policies, policy_reads = compile_policies(task, kind.style, self._findings)
@@ -176,7 +178,7 @@ class TaskCompiler:
 
     def _pause(self, task: TaskConfig, place: str, outputs: dict[str, str]) -> Pause:
         """The wait that follows a task whose success policy is SUSPENDED."""
-        pause = Pause(outputs={key: name for key, name in outputs.items() if key in PAUSE_OUTPUTS})
+        pause = Pause(outputs={key: name for key, name in outputs.items() if key in _PAUSE_OUTPUTS})
         given = task.parameters.get("suspensionExpiration") or {}
         expiration = self._validate(Expiration, given, place, "parameters.suspensionExpiration")
         if expiration and expiration.expire_after_ms:
