@@ -12,7 +12,7 @@ from activities.tasks.base import Context
 from headrace.compiler.kinds import Kinds
 from headrace.document.cases import Case, Mock
 from headrace.document.enums import TriggerType
-from headrace.engine.loop import Loop, Venue
+from headrace.engine.loop import Loop, Placement
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
 from headrace.engine.retry import add_attempt, retry_delay
@@ -137,7 +137,7 @@ class _Simulation:
 
     async def _call(self, calls: Calls, key: str, tries: Tries) -> Outcome:
         loop = Loop(calls=calls, key=f"{key}/{tries.count}")
-        while starts := loop.next_passes(Venue.INLINE):
+        while starts := loop.next_passes(Placement.INLINE):
             for start in starts:
                 # A task of its own, so that deep recursion does not grow Python's stack.
                 loop.absorb(start, (await asyncio.create_task(self.run(start))).record())

@@ -16,7 +16,7 @@ from activities.heartbeats import cancel_requested, until_drained, with_heartbea
 from activities.notices import send_notice
 from activities.services import Services
 from headrace.compiler.kinds import Kinds
-from headrace.engine.loop import Loop, Venue
+from headrace.engine.loop import Loop, Placement
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import Record, Start, Tries
 from headrace.engine.retry import retry_delay
@@ -92,7 +92,7 @@ class Activities:
 
         def run_passes(tasks: Tasks) -> Loop:
             until = time.monotonic() + _BATCH_SECONDS
-            while time.monotonic() < until and (starts := loop.next_passes(Venue.BATCH)):
+            while time.monotonic() < until and (starts := loop.next_passes(Placement.BATCH)):
                 for start in starts:
                     loop.absorb(start, _compute_pass(tasks, start))
             return loop

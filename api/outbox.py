@@ -14,7 +14,7 @@ from headrace.document.source import check_name
 from headrace.errors import ForbiddenError, InvalidError, NotFoundError, suggest
 from headrace.expressions.durations import Seconds
 from headrace.expressions.values import check_value
-from headrace.operations.outbox import Cargo, Event, NewEvent, Where, is_due, matching
+from headrace.operations.outbox import Event, EventContent, NewEvent, Where, is_due, matching
 from headrace.security.masking import masks
 from headrace.store.tables import events
 from headrace.temporal.executions import derive_id
@@ -94,7 +94,7 @@ async def post_event(backend: UsesBackend, body: Post, idempotency_key: Annotate
     key = derive_id(body.integration, "outbox", idempotency_key) if idempotency_key else str(uuid.uuid4())
     published = await backend.versions.find_published(check_name(body.integration))
     shown = inputs | masks(inputs, published.plan) if published else inputs
-    new = NewEvent(key, body.integration, Cargo(inputs=inputs), body.trigger or "", shown=shown)
+    new = NewEvent(key, body.integration, EventContent(inputs=inputs), body.trigger or "", shown=shown)
     return Json(_render(await backend.operations.outbox.add(new)), 201)
 
 

@@ -30,11 +30,11 @@ def server(tmp_path_factory, mail):
 
 
 @pytest.fixture(scope="session")
-def replaying_server(tmp_path_factory, mail):
-    """With no workflow cache, Temporal replays a run's whole history for each of its steps."""
-    yield from _serve(tmp_path_factory.mktemp("replaying"), mail, workflow_cache=0)
+def uncached_server(tmp_path_factory, mail):
+    """With no workflow cache, a run is rebuilt from its whole history for each of its steps."""
+    yield from _serve(tmp_path_factory.mktemp("uncached"), mail, workflow_cache=0)
 
 
-@pytest.fixture(params=["server", "replaying_server"])
+@pytest.fixture(params=["server", "uncached_server"])
 def engine(request):
     return request.getfixturevalue(request.param)

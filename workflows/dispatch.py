@@ -64,7 +64,7 @@ class Dispatcher:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(limits.TASKS_AT_ONCE)
         self._large_slots = asyncio.Semaphore(limits.LARGE_TASKS_AT_ONCE)
-        # Local activities that overlap can be replayed out of order.
+        # Local activities that overlap can come back in another order when a run is rebuilt from its history.
         self._one_local = asyncio.Lock()
         self._local_count = 0
 

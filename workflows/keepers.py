@@ -24,43 +24,43 @@ class _Keeper:
     def wake(self, *_: Any) -> None:
         self._woken = True
 
-    async def keep(self, duty: protocol.Duty) -> None:
+    async def keep(self, subject: protocol.Subject) -> None:
         while workflow.info().get_current_history_length() < _LONGEST_HISTORY:
             self._woken = False
-            again = await call(protocol.KEEPER_ACTIVITY, duty, list[datetime], duty.key[:100])
+            again = await call(protocol.KEEPER_ACTIVITY, subject, list[datetime], subject.key[:100])
             if again:
                 await sleep(again[0] - workflow.now(), "Next", lambda: self._woken)
             elif not self._woken:
                 return
-        workflow.continue_as_new(duty)
+        workflow.continue_as_new(subject)
 
 
 @workflow.defn(name="headrace:event")
 class EventKeeper(_Keeper):
     @workflow.run
-    async def run(self, duty: protocol.Duty) -> None:
-        await self.keep(duty)
+    async def run(self, subject: protocol.Subject) -> None:
+        await self.keep(subject)
 
 
 @workflow.defn(name="headrace:group")
 class GroupKeeper(_Keeper):
     @workflow.run
-    async def run(self, duty: protocol.Duty) -> None:
-        await self.keep(duty)
+    async def run(self, subject: protocol.Subject) -> None:
+        await self.keep(subject)
 
 
 @workflow.defn(name="headrace:recipe")
 class RecipeKeeper(_Keeper):
     @workflow.run
-    async def run(self, duty: protocol.Duty) -> None:
-        await self.keep(duty)
+    async def run(self, subject: protocol.Subject) -> None:
+        await self.keep(subject)
 
 
 @workflow.defn(name="headrace:alerts")
 class AlertKeeper(_Keeper):
     @workflow.run
-    async def run(self, duty: protocol.Duty) -> None:
-        await self.keep(duty)
+    async def run(self, subject: protocol.Subject) -> None:
+        await self.keep(subject)
 
 
 @workflow.defn(name=protocol.POLL_WORKFLOW)

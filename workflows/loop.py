@@ -10,7 +10,7 @@ from workflows.driver import run_inline
 from workflows.passes import Passes
 from workflows.stopping import cancel_requested, despite_cancellation
 
-# One batch of passes can add as many again, and replaying stays quick below 10,000.
+# One batch of passes can add as many again, and rebuilding a run stays quick below 10,000.
 _WINDOW_EVENTS = 4_000
 _WINDOW_BYTES = 8 * 2**20
 

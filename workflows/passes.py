@@ -1,4 +1,4 @@
-"""Runs the passes of a Loop, each in its venue."""
+"""Runs the passes of a Loop, each where it is placed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, ChildWorkflowError, FailureError
 
-from headrace.engine.loop import Loop, Venue, child_id
+from headrace.engine.loop import Loop, Placement, child_id
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import CANCELLED, Record, Start, State
 from headrace.engine.run import record_of_lost_run
@@ -39,17 +39,17 @@ class Passes:
 
     async def advance(self, loop: Loop) -> Loop:
         """Run the next batch of passes to its end."""
-        if loop.venue is Venue.BATCH:
+        if loop.placement is Placement.BATCH:
             loop = await self._activity(protocol.BATCH_ACTIVITY, loop, Loop, loop, self.stop) or loop
             complete = loop.ended
         else:
-            complete = await self._run_together(loop, loop.venue) and loop.has_no_element_left
+            complete = await self._run_together(loop, loop.placement) and loop.has_no_element_left
             loop.ended = loop.ended or complete
         if self.stop() and not complete:
             loop.cancel()
         return loop
 
-    async def _run_together(self, loop: Loop, venue: Venue) -> bool:
+    async def _run_together(self, loop: Loop, placement: Placement) -> bool:
         """Whether every pass ran to its own end."""
         failures: list[Record] = []
 
@@ -57,7 +57,7 @@ class Passes:
             return self.stop() or bool(failures and not loop.calls.ignore_failures)
 
         async def run_pass(start: Start) -> Record | None:
-            record = await self._pass(start, venue, loop, stop)
+            record = await self._pass(start, placement, loop, stop)
             if record is None or record.state is State.CANCELLED:
                 # Unless we stopped it, someone cancelled it alone, and that is its failure.
                 record = None if stop() else record or record_of_lost_run(start, workflow.now())
@@ -65,16 +65,16 @@ class Passes:
                 failures.append(record)
             return record
 
-        starts = loop.next_passes(venue)
+        starts = loop.next_passes(placement)
         records = await asyncio.gather(*map(run_pass, starts))
         for start, record in zip(starts, records, strict=True):
             loop.absorb(start, record)
         return None not in records
 
-    async def _pass(self, start: Start, venue: Venue, loop: Loop, stop: Stop) -> Record | None:
-        if venue is Venue.INLINE:
+    async def _pass(self, start: Start, placement: Placement, loop: Loop, stop: Stop) -> Record | None:
+        if placement is Placement.INLINE:
             return await self.run_inline(start, self.dispatcher, stop)
-        if venue is Venue.DETACHED:
+        if placement is Placement.DETACHED:
             record = await self._activity(protocol.DETACHED_CALL_ACTIVITY, start, Record, loop, stop)
             if record is None:  # The activity that would have passed the cancel on may have lost its worker.
                 with suppress(FailureError):  # It has not started, or has ended.

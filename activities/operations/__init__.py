@@ -19,21 +19,21 @@ class OperationsActivities:
 
     @property
     def all(self) -> list[Callable[..., Any]]:
-        return [self.attend, self.take_turn, self.end, self.poll]
+        return [self.do_what_is_due, self.take_turn, self.end, self.poll]
 
     @activity.defn(name=protocol.KEEPER_ACTIVITY)
-    async def attend(self, duty: protocol.Duty) -> list[datetime]:
+    async def do_what_is_due(self, subject: protocol.Subject) -> list[datetime]:
         """Do what is due. Returns when to look again, or nothing when only a wake-up can bring more."""
 
         async def work() -> datetime | None:
-            match duty.kind:
+            match subject.kind:
                 case "event":
-                    return await delivery.attend(self._services, int(duty.key))
+                    return await delivery.do_what_is_due(self._services, int(subject.key))
                 case "group":
-                    return await groups.attend(self._services, duty.key)
+                    return await groups.do_what_is_due(self._services, subject.key)
                 case "recipe":
-                    return await recipes.attend(self._services, duty.key)
-            return await alerts.attend(self._services, self._services.settings)
+                    return await recipes.do_what_is_due(self._services, subject.key)
+            return await alerts.do_what_is_due(self._services, self._services.settings)
 
         return list(filter(None, [await with_heartbeats(work)]))
 

@@ -17,7 +17,7 @@ logger = logging.getLogger("headrace.operations")
 _TRY_AGAIN = timedelta(minutes=1)
 
 
-async def attend(services: Services, settings: Settings) -> datetime | None:
+async def do_what_is_due(services: Services, settings: Settings) -> datetime | None:
     alerts = services.operations.alerts
     while (due := await alerts.due_at()) and due <= datetime.now(UTC):
         summary = await alerts.summary()

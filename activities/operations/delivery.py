@@ -6,7 +6,7 @@ from activities.operations.botize import perform_action
 from activities.services import Services
 from headrace.engine.records import CANCELLED, Failure, Original, Record, Start, State
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
-from headrace.operations.outbox import Cargo, Event, NewEvent, failure_key, is_failure_key
+from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key
 from headrace.plan import Mode
 from headrace.security.masking import masked
 from headrace.temporal.executions import derive_id
@@ -23,12 +23,12 @@ class _StillRunningError(Exception):
 
 async def keep_failed_run(services: Services, record: Record, original: Original) -> None:
     shown = masked(record, await services.versions.plan(record.plan))
-    cargo = Cargo(failed_run=original.model_copy(update={"mode": Mode.ASYNC}), progress=record.progress)
-    new = NewEvent(failure_key(record.execution_id), record.integration, cargo, record.trigger_id, shown=shown.inputs)
+    content = EventContent(failed_run=original.model_copy(update={"mode": Mode.ASYNC}), progress=record.progress)
+    new = NewEvent(failure_key(record.execution_id), record.integration, content, record.trigger_id, shown=shown.inputs)
     await services.operations.outbox.add_failed(new, shown.error or CANCELLED)
 
 
-async def attend(services: Services, event_id: int) -> datetime | None:
+async def do_what_is_due(services: Services, event_id: int) -> datetime | None:
     while isinstance(found := await services.operations.outbox.begin_attempt(event_id, "keeper"), Event):
         try:
             await attempt(services, found)
@@ -42,13 +42,13 @@ async def attempt(services: Services, event: Event) -> Failure | None:
     """Make one attempt at an event that has been marked as running, and record it."""
     outbox = services.operations.outbox
     try:
-        cargo = await outbox.cargo(event["id"])
+        content = await outbox.content(event["id"])
         if is_failure_key(event["key"]):
-            return await _revive(services, event, cargo)
-        if cargo.for_action:
-            await perform_action(services, event["recipe"], cargo.inputs, event["key"])
+            return await _revive(services, event, content)
+        if content.for_action:
+            await perform_action(services, event["recipe"], content.inputs, event["key"])
         else:
-            await _hand_over(services, event, cargo)
+            await _hand_over(services, event, content)
     except UnavailableError:
         raise  # Our own store or Temporal is away, which costs the event no retry.
     except HeadraceError as error:
@@ -60,35 +60,35 @@ async def attempt(services: Services, event: Event) -> Failure | None:
     return None
 
 
-async def _prepare(services: Services, event: Event, cargo: Cargo) -> Start:
+async def _prepare(services: Services, event: Event, content: EventContent) -> Start:
     published, executions = await services.versions.published(event["integration"]), services.executions
-    if cargo.failed_run:
-        return executions.prepare_replay(published, cargo.failed_run, cargo.progress, "revived from the outbox")
+    if content.failed_run:
+        return executions.prepare_replay(published, content.failed_run, content.progress, "revived from the outbox")
     trigger = published.plan.find_trigger(event["trigger"])
-    inputs = published.plan.accept(trigger, cargo.inputs, cargo.from_text)
+    inputs = published.plan.accept(trigger, content.inputs, content.from_text)
     return executions.prepare(published, trigger, inputs, Mode.ASYNC)
 
 
-async def _hand_over(services: Services, event: Event, cargo: Cargo) -> None:
-    start = await _prepare(services, event, cargo)
+async def _hand_over(services: Services, event: Event, content: EventContent) -> None:
+    start = await _prepare(services, event, content)
     start.execution_id = event["execution_id"]
     await services.executions.start(start)
 
 
-async def _revive(services: Services, event: Event, cargo: Cargo) -> Failure | None:
+async def _revive(services: Services, event: Event, content: EventContent) -> Failure | None:
     """The event stays until its run has succeeded, since a group may be held by it."""
     outbox, executions = services.operations.outbox, services.executions
     execution_id = derive_id(event["key"], str(event["attempt_count"]))
     if not await executions.is_retained(execution_id):  # Once started it goes on, whatever is published now.
-        start = await _prepare(services, event, cargo)
+        start = await _prepare(services, event, content)
         start.execution_id, start.outbox_event = execution_id, event["id"]
         await executions.start(start)
     await outbox.note_execution(event["id"], execution_id)
     if (record := await executions.result_within(execution_id, _WAIT_SECONDS)) is None:
         raise _StillRunningError
     failure = masked(record, await services.versions.plan(record.plan)).error
-    if failure and not cargo.failed_run:
-        cargo = Cargo(failed_run=Original.of(await executions.start_of(execution_id)))
-    cargo.progress = record.progress or cargo.progress
-    await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, cargo=cargo)
+    if failure and not content.failed_run:
+        content = EventContent(failed_run=Original.of(await executions.start_of(execution_id)))
+    content.progress = record.progress or content.progress
+    await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, content=content)
     return failure

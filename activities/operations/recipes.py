@@ -15,7 +15,7 @@ from headrace.operations.recipe_model import Recipe, Side
 from headrace.temporal.protocol import Poll
 
 
-async def attend(services: Services, name: str) -> datetime | None:
+async def do_what_is_due(services: Services, name: str) -> datetime | None:
     recipes = services.operations.recipes
     with suppress(NotFoundError):
         if (state := await recipes.state(name))["disabled_reason"]:

@@ -13,7 +13,7 @@ from headrace.errors import TaskError
 
 SCRIPTS_AT_ONCE = 32
 IDLE_SECONDS = 60.0
-TURN_SECONDS = 0.25
+CORE_SECONDS = 0.25
 
 
 class ScriptPool:
@@ -21,7 +21,7 @@ class ScriptPool:
         self._timeout_seconds = timeout_seconds
         self._memory_mb = memory_mb
         self._slots = asyncio.Semaphore(SCRIPTS_AT_ONCE)
-        self._turns = asyncio.Semaphore(os.cpu_count() or 1)
+        self._cores = asyncio.Semaphore(os.cpu_count() or 1)
         self._busy: set[ScriptProcess] = set()
         self._idle_since: dict[ScriptProcess, float] = {}
         self._closed = asyncio.Event()
@@ -42,7 +42,7 @@ class ScriptPool:
 
     async def run(self, script: Script) -> ScriptResult:
         self._check_open()
-        async with self._slots, self._turn(), self._child(script.language) as child:
+        async with self._slots, self._core(), self._child(script.language) as child:
             return await child.run(script)
 
     def _check_open(self) -> None:
@@ -50,12 +50,12 @@ class ScriptPool:
             raise TaskError("the script cannot run, since the worker is stopping", 503)
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _core(self) -> AsyncIterator[None]:
         """A burst of quick scripts queues for a few children. A slow one soon stops holding up the queue."""
-        await self._turns.acquire()
-        with ExitStack() as turn:
-            turn.callback(self._turns.release)
-            turn.callback(asyncio.get_running_loop().call_later(TURN_SECONDS, turn.close).cancel)
+        await self._cores.acquire()
+        with ExitStack() as core:
+            core.callback(self._cores.release)
+            core.callback(asyncio.get_running_loop().call_later(CORE_SECONDS, core.close).cancel)
             yield
 
     @asynccontextmanager

@@ -10,10 +10,10 @@ _Activate = Callable[[WorkflowActivation], WorkflowActivationCompletion]
 
 
 class Runner(UnsandboxedWorkflowRunner):
-    """Drops a run from the cache when it was replayed only to answer a query.
+    """Drops a run from the cache when it was rebuilt from its history only to answer a query.
 
-    That replay can include a workflow task which another worker has begun. If the task then times out, the SDK (1.38)
-    goes on from the cached run as if it had completed, and writes a history that no worker can ever replay.
+    That history can include a workflow task which another worker has begun. If the task then times out, the SDK (1.38)
+    goes on from the cached run as if it had completed, and writes a history from which no worker can rebuild it.
     """
 
     worker: Worker
@@ -24,13 +24,13 @@ class Runner(UnsandboxedWorkflowRunner):
         return instance
 
     def _guarded(self, activate: _Activate) -> _Activate:
-        last_step_was_replayed = False
+        last_step_was_rebuilt = False
 
         def guarded(activation: WorkflowActivation) -> WorkflowActivationCompletion:
-            nonlocal last_step_was_replayed
+            nonlocal last_step_was_rebuilt
             if not any(job.HasField("query_workflow") for job in activation.jobs):
-                last_step_was_replayed = activation.is_replaying
-            elif last_step_was_replayed:
+                last_step_was_rebuilt = activation.is_replaying
+            elif last_step_was_rebuilt:
                 self.worker._bridge_worker.request_workflow_eviction(activation.run_id)
             return activate(activation)
 

@@ -1,1 +1,1 @@
-"""What a run does next. Nothing here has an effect or reads a clock of its own, so workflows can replay it."""
+"""What a run does next. Nothing here has an effect or reads a clock of its own, so a history can rebuild it."""

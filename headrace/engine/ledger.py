@@ -28,7 +28,7 @@ class Ledger:
 
     @property
     def progress(self) -> Progress:
-        """What a replay did not get to reuse is still finished, should it be replayed in its turn."""
+        """What a replay did not get to reuse is still finished, should it be replayed as well."""
         return Progress(finished=[*self._finished, *self._reusable.values()], keys=self._keys)
 
     def is_reusable(self, task: str) -> bool:

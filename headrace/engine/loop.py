@@ -23,7 +23,7 @@ _INLINE_TASKS = 500
 _LOGGED_ENTRIES = 1_000
 
 
-class Venue(Enum):
+class Placement(Enum):
     """Where a pass runs."""
 
     BATCH = auto()  # With many others, inside one activity.
@@ -74,19 +74,19 @@ class Loop(Message):
         return self.calls.elements is not None and self.done == len(self.calls.elements)
 
     @property
-    def venue(self) -> Venue:
+    def placement(self) -> Placement:
         flow = self.calls.child.flow
         private = flow.trigger.type is TriggerType.PRIVATE_TRIGGER
         long = len(self.calls.elements or ()) > _VISIBLE_PASSES or self.done >= _VISIBLE_PASSES
         if flow.can_pause:
-            return Venue.DETACHED
+            return Placement.DETACHED
         if self.calls.is_loop and (private or long) and all(node.only_computes for node in flow.tasks.values()):
-            return Venue.BATCH
+            return Placement.BATCH
         bounded = not flow.restarts and all(node.style is not Style.CALL for node in flow.tasks.values())
         small = self.calls.at_once * len(flow.tasks) <= _INLINE_TASKS
-        return Venue.INLINE if private and bounded and small else Venue.CHILD
+        return Placement.INLINE if private and bounded and small else Placement.CHILD
 
-    def next_passes(self, venue: Venue) -> list[Start]:
+    def next_passes(self, placement: Placement) -> list[Start]:
         """The passes to run together next, or none when the loop has ended."""
         passes = []
         if not self.ended:
@@ -94,7 +94,7 @@ class Loop(Message):
             try:
                 count = self._count_next()
                 location = "BUILDING_REQUEST"
-                passes = [self._start(self.done + offset, venue) for offset in range(count)]
+                passes = [self._start(self.done + offset, placement) for offset in range(count)]
             except HeadraceError as error:
                 self._fail(error, location)
         self.ended = not passes
@@ -160,14 +160,14 @@ class Loop(Message):
             raise TaskError(f"its condition still holds after the limit of {limits.PASSES:,} passes", 400)
         return 1
 
-    def _start(self, index: int, venue: Venue) -> Start:
+    def _start(self, index: int, placement: Placement) -> Start:
         child, key = self.calls.child, f"{self.key}/{index}"
         changes: dict[str, Any] = {"inputs": map_inputs(self.calls, self._variables(index + 1), index)}
-        if venue in (Venue.BATCH, Venue.INLINE):
+        if placement in (Placement.BATCH, Placement.INLINE):
             changes["key"] = key
         else:
             identifier = child_id(child.execution_id, key)
-            changes["execution_id"] = identifier if venue is Venue.CHILD else identifier.partition(".")[2]
+            changes["execution_id"] = identifier if placement is Placement.CHILD else identifier.partition(".")[2]
         return child.model_copy(update=changes)
 
     def _variables(self, count: int) -> Mapping[str, Any]:

@@ -235,7 +235,7 @@ class Run:
         self._leave(step.branch, step.node.next, step.node)
 
     def _is_express(self, node: Node) -> bool:
-        """Local activities take turns, so a call that may have another beside it stays on the server."""
+        """Local activities run one at a time, so a call that may have another beside it stays on the server."""
         return node.express and len(self.running) == 1 and not self.start.key
 
     def _next_in_chain(self, branch: Branch, node: Node) -> Node | None:
@@ -269,7 +269,7 @@ class Run:
         return branch
 
     def _open_queued_catchers(self) -> None:
-        """Runs of one catcher take turns, since its tasks write the same variables each time."""
+        """Runs of one catcher follow one another, since its tasks write the same variables each time."""
         for catcher, failure in list(self._queued):
             busy = [step.branch for step in self.running] + [branch for branch in self._branches if branch.walk.ready]
             if all(branch.catcher != catcher for branch in busy):

@@ -22,7 +22,7 @@ _PRESENT = tasks.c.state != "DELETED"
 
 
 @dataclass(frozen=True)
-class Turn:
+class DueTask:
     """A task whose time has come."""
 
     task_id: str
@@ -134,7 +134,7 @@ class Groups:
 
         await self._store.write(work)
 
-    async def advance(self, key: str, ended: dict[str, str]) -> list[Turn] | datetime | None:
+    async def advance(self, key: str, ended: dict[str, str]) -> list[DueTask] | datetime | None:
         """Record the states in which executions ended. Returns the tasks to run now, or when the next is due."""
         return await self._store.write(lambda connection: _Queue(connection, key).advance(ended))
 
@@ -149,11 +149,11 @@ class _Queue:
         self._own = select(tasks).filter_by(group_key=key).order_by(*_IN_LINE)
         self._scheduled = self._own.where(tasks.c.state == "SCHEDULED", tasks.c.next_time.is_not(None))
 
-    def advance(self, ended: dict[str, str]) -> list[Turn] | datetime | None:
+    def advance(self, ended: dict[str, str]) -> list[DueTask] | datetime | None:
         running = self._rows(self._own.where(tasks.c.execution_id.is_not(None)))
         # After a crash these are started again, which does nothing when they have been.
         if any(row["execution_id"] not in ended for row in running):
-            return [Turn(row["id"], _definition(row), row["execution_id"]) for row in running]
+            return [DueTask(row["id"], _definition(row), row["execution_id"]) for row in running]
         for row in running:
             self._close_round(row, ended[row["execution_id"]])
         if failed := [row["execution_id"] for row in running if ended[row["execution_id"]] != "SUCCEEDED"]:
@@ -162,7 +162,7 @@ class _Queue:
             return None
         return self._next()
 
-    def _next(self) -> list[Turn] | datetime | None:
+    def _next(self) -> list[DueTask] | datetime | None:
         first = self._first()
         # Rounds are left out only between rounds. Otherwise a slow task would starve those behind it.
         if first and first["next_time"] <= self._now and first["next_time"] != self._group["round"]:
@@ -172,11 +172,11 @@ class _Queue:
             return first["next_time"] if first else None
         if first["next_time"] != self._group["round"] or self._group["held_by"]:
             self._change_group(round=first["next_time"], held_by=[])
-        turns = []
+        due_tasks = []
         for row in self._rows(self._scheduled.filter_by(next_time=first["next_time"], position=first["position"])):
-            turns.append(Turn(row["id"], _definition(row), str(uuid.uuid4())))
-            self._change(row, execution_id=turns[-1].execution_id)
-        return turns
+            due_tasks.append(DueTask(row["id"], _definition(row), str(uuid.uuid4())))
+            self._change(row, execution_id=due_tasks[-1].execution_id)
+        return due_tasks
 
     def _leave_out_missed_rounds(self) -> None:
         for row in self._rows(self._scheduled.where(tasks.c.next_time <= self._now)):

@@ -22,12 +22,12 @@ from headrace.store.tables import events, groups
 Event = RowMapping
 Where = list[ColumnElement[bool]]
 
-_SHOWN = [column for column in events.c if column is not events.c.cargo]
+_SHOWN = [column for column in events.c if column is not events.c.content]
 _KEPT_ATTEMPTS = 100
 _CHANGED_SHOWN = 1_000
 
 
-class Cargo(Message):
+class EventContent(Message):
     """What delivering an event takes. It holds whole values, so that it outlasts Temporal's retention."""
 
     inputs: Variables = {}
@@ -41,7 +41,7 @@ class Cargo(Message):
 class NewEvent:
     key: str  # Keeps one event from being stored twice, and is the id of the run that it starts.
     integration: str
-    cargo: Cargo
+    content: EventContent
     trigger: str = ""
     recipe: str | None = None
     shown: Variables | None = None  # Its parameters as lists show them, where some must be masked.
@@ -107,13 +107,13 @@ class Outbox:
         """Store an event without waking anything, unless one with its key is there already."""
         if existing := connection.execute(select(*_SHOWN).filter_by(key=new.key)).mappings().first():
             return existing
-        now, shown = datetime.now(UTC), new.cargo.inputs if new.shown is None else new.shown
+        now, shown = datetime.now(UTC), new.content.inputs if new.shown is None else new.shown
         row = {
             **{"key": new.key, "integration": new.integration, "trigger": new.trigger, "recipe": new.recipe},
             "parameters": json_text({name: for_the_log(value) for name, value in shown.items()}),
-            "execution_id": None if new.cargo.for_action else new.key.removeprefix("failed:"),
+            "execution_id": None if new.content.for_action else new.key.removeprefix("failed:"),
             "remaining_retries": retries or self._settings.outbox_retries,
-            "cargo": new.cargo.model_dump_json(exclude_defaults=True),
+            "content": new.content.model_dump_json(exclude_defaults=True),
             **{"is_running": False, "attempt_count": 0, "attempts": [], "blocked_until": now, "created": now},
         }
         return connection.execute(insert(events).values(row).returning(*_SHOWN)).mappings().one()
@@ -135,13 +135,13 @@ class Outbox:
     async def get(self, event_id: int) -> Event:
         return await self._store.read(lambda connection: _get(connection, event_id))
 
-    async def cargo(self, event_id: int) -> Cargo:
+    async def content(self, event_id: int) -> EventContent:
         text = await self._store.read(
-            lambda connection: connection.scalar(select(events.c.cargo).filter_by(id=event_id))
+            lambda connection: connection.scalar(select(events.c.content).filter_by(id=event_id))
         )
         if text is None:
             raise NotFoundError(f"there is no event {event_id}")
-        return Cargo.model_validate(from_json(text))
+        return EventContent.model_validate(from_json(text))
 
     async def page(self, where: Where, after: int, size: int, lock_for: float | None = None) -> list[Event]:
         """With `lock_for` this is a claim: it leaves out locked events, and locks those that it returns."""
@@ -189,8 +189,8 @@ class Outbox:
             if times:
                 connection.execute(change.values(remaining_retries=retries, blocked_until=bindparam("time")), times)
             for key in chosen if from_beginning else ():
-                cargo = from_json(connection.execute(select(events.c.cargo).filter_by(id=key)).scalar_one())
-                _set(connection, key, cargo=json_text({**cargo, "progress": None}))
+                content = from_json(connection.execute(select(events.c.content).filter_by(id=key)).scalar_one())
+                _set(connection, key, content=json_text({**content, "progress": None}))
             wake(connection, "event", chosen if retries else ())
             shown = select(*_SHOWN).where(events.c.id.in_(chosen[:_CHANGED_SHOWN])).order_by(events.c.id)
             return len(chosen), list(connection.execute(shown).mappings())
@@ -252,7 +252,7 @@ class Outbox:
         await self._store.write(lambda connection: _set(connection, event_id, execution_id=execution_id))
 
     async def end_attempt(
-        self, event: Event, failure: Failure | None, for_good: bool = False, cargo: Cargo | None = None
+        self, event: Event, failure: Failure | None, for_good: bool = False, content: EventContent | None = None
     ) -> None:
         def work(connection: Connection) -> None:
             same_attempt = [events.c.id == event["id"], events.c.attempt_count == event["attempt_count"]]
@@ -260,8 +260,8 @@ class Outbox:
                 _remove(connection, same_attempt)
             elif current := connection.execute(select(*_SHOWN).where(*same_attempt)).mappings().first():
                 self._spend(connection, current, failure, for_good)
-                if cargo:
-                    _set(connection, event["id"], cargo=cargo.model_dump_json(exclude_defaults=True))
+                if content:
+                    _set(connection, event["id"], content=content.model_dump_json(exclude_defaults=True))
 
         await self._store.write(work)
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, RowMapping, delete, func, insert, select, upd
 from headrace.errors import NotFoundError, shorten
 from headrace.expressions.values import Variables
 from headrace.operations.alerts import Alerts
-from headrace.operations.outbox import Cargo, NewEvent, Outbox
+from headrace.operations.outbox import EventContent, NewEvent, Outbox
 from headrace.operations.recipe_model import Recipe
 from headrace.operations.relay import Relay, wake
 from headrace.store.tables import events, recipe_items, recipe_states
@@ -135,11 +135,11 @@ class Recipes:
                 connection.execute(insert(recipe_items), [{"recipe": recipe.name, "digest": item} for item in digests])
             action = recipe.action
             for output in (*outputs, *fresh):
-                cargo = Cargo(inputs=output, from_text=True, for_action=action.is_application)
+                content = EventContent(inputs=output, from_text=True, for_action=action.is_application)
                 new = NewEvent(
                     str(uuid.uuid4()),
                     action.integration or f"recipe:{recipe.name}",
-                    cargo,
+                    content,
                     action.trigger_id,
                     recipe.name,
                     # An object's fields are all shown, and `item` would show the masked ones again.

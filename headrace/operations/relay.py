@@ -89,7 +89,7 @@ class Relay:
         with translated("wake-up"):
             await self._client.start_workflow(
                 f"headrace:{kind}",
-                protocol.Duty(kind=kind, key=key),
+                protocol.Subject(kind=kind, key=key),
                 id=self._workflow_id(kind, key),
                 task_queue=self._queue,
                 start_signal=protocol.WAKE_SIGNAL,

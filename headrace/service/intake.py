@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from headrace.errors import HeadraceError
-from headrace.operations.outbox import Cargo, NewEvent, Outbox
+from headrace.operations.outbox import EventContent, NewEvent, Outbox
 from headrace.plan import Mode, Trigger
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions, derive_id
@@ -40,5 +40,7 @@ class Intake:
             )
             await self.executions.start(start)
         except HeadraceError:
-            await self.outbox.add(NewEvent(execution_id, integration, Cargo(inputs=inputs, from_text=True), trigger.id))
+            await self.outbox.add(
+                NewEvent(execution_id, integration, EventContent(inputs=inputs, from_text=True), trigger.id)
+            )
         return execution_id

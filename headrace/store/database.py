@@ -74,7 +74,7 @@ class Database:
             raise UnavailableError(f"the database did not answer within {_READ_SECONDS} s") from None
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """Writers take turns, across processes too, so what `work` reads stays true until it commits."""
+        """One writer runs at a time, across processes too, so what `work` reads stays true until it commits."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, True)
 
     def _transact(self, work: Callable[[Connection], T], writes: bool) -> T:

@@ -120,7 +120,7 @@ events = Table(
     Column("blocked_until", Moment, nullable=False),
     Column("lock_expires_at", Moment),
     Column("created", Moment, nullable=False),
-    Column("cargo", Text, nullable=False),
+    Column("cargo", Text, key="content", nullable=False),
     UniqueConstraint("key", name="event_keys"),
     Index("events_by_retries", "remaining_retries", "id"),
     Index("events_by_integration", "integration", "remaining_retries", "id"),

@@ -249,7 +249,7 @@ class Executions:
                 entry.retry_at = pending.next_attempt_schedule_time.ToDatetime(UTC)
 
     async def _record_of_stopped(self, execution_id: str) -> Record:
-        """A cancelled run leaves its record in the memo. A terminated one leaves none, and has to be replayed."""
+        """A cancelled run leaves its record in the memo. A terminated one leaves none, and has to be rebuilt."""
         described = await self._describe(execution_id)
         record: Record | None = await described.memo_value(protocol.RECORD_MEMO, None, type_hint=Record)
         if record:

@@ -95,7 +95,7 @@ class Ending(Message):
     original: Original | None = None
 
 
-class Duty(Message):
+class Subject(Message):
     """What a keeper workflow looks after. Its type is `headrace:` and the kind."""
 
     kind: Literal["event", "group", "recipe", "alerts"]
