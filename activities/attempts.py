@@ -19,7 +19,7 @@ from headrace.compiler.kinds import Kinds, TaskKind
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import Attempt, Failure, Tries
 from headrace.engine.retry import add_attempt
-from headrace.errors import HeadraceError, InvalidError, TaskError, UnavailableError, UnsupportedError
+from headrace.errors import HeadraceError, InvalidError, TaskError, UnavailableError, UnfamiliarError
 from headrace.expressions.references import expand, names_in
 from headrace.expressions.schemas import build_validator, validate
 from headrace.expressions.values import Variables
@@ -41,10 +41,9 @@ class Tasks:
         self._constant: dict[str, TaskKind] = {}
         self._validator = lru_cache(maxsize=None)(self._build_validator)
 
-    def compute(self, assignment: Assignment) -> list[Outcome]:
-        """Run a chain of data tasks, up to the first that fails."""
+    def compute(self, assignment: Assignment, until: float) -> list[Outcome]:
+        """Run a chain of data tasks, up to the first that fails or that ends after the monotonic time `until`."""
         outcomes: list[Outcome] = []
-        until = time.monotonic() + _CHAIN_SECONDS
         for node in assignment.tasks:
             context = Context(assignment, self.plan, node)
             with self._attempt(context, Tries() if outcomes else assignment.tries):
@@ -59,11 +58,14 @@ class Tasks:
 
     async def run(self, assignment: Assignment, services: Services) -> list[Outcome]:
         """Run one task of any kind, or a chain up to the first that fails."""
+        if missing := next((node.kind for node in assignment.tasks if node.kind not in self._kinds), None):
+            raise UnfamiliarError(f"this worker has no task kind {missing}; start it with the --tasks that define it")
         outcomes: list[Outcome] = []
         until = time.monotonic() + _CHAIN_SECONDS
         while rest := assignment.tasks[len(outcomes) :]:
             if data_tasks := list(takewhile(lambda node: node.computes, rest)):
-                outcomes += await asyncio.to_thread(self.compute, assignment.model_copy(update={"tasks": data_tasks}))
+                part = assignment.model_copy(update={"tasks": data_tasks})
+                outcomes += await asyncio.to_thread(self.compute, part, until)
             else:
                 key = assignment.later_keys.get(rest[0].id, assignment.key)
                 try:
@@ -108,8 +110,7 @@ class Tasks:
             self._check(name, context.variables)
         if task := self._constant.get(context.node.id):
             return task
-        if (kind := self._kinds.get(context.node.kind)) is None:
-            raise UnsupportedError(f"this worker has no task kind {context.node.kind}")
+        kind = self._kinds[context.node.kind]
         parameters, verbatim = context.body.parameters, set(map(kind.key, kind.verbatim))
         varying = [key for key, value in parameters.items() if key not in verbatim and names_in(value)]
         expanded: dict[str, Any] = {

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from headrace.errors import UnavailableError
+from headrace.errors import UnavailableError, UnfamiliarError
 from headrace.temporal import protocol
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await work()
+        except UnfamiliarError:
+            raise  # Waiting here would keep it from the worker that can do it.
         except UnavailableError as error:
             logger.warning("Waiting, since %s", error)
             await asyncio.sleep(2)

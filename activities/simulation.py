@@ -1,7 +1,6 @@
 """Runs a test case on the real engine, with no Temporal: mocked tasks are not run, and no wait takes time."""
 
 import asyncio
-import uuid
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,13 +14,13 @@ from headrace.document.enums import TriggerType
 from headrace.engine.loop import Loop, Placement
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
-from headrace.engine.retry import add_attempt, retry_delay
+from headrace.engine.retry import add_attempt
 from headrace.engine.run import Run, Step
 from headrace.engine.verdicts import Observation, Trial, Verdict, judge
+from headrace.engine.waits import Wait, on_expiry, outcome_of
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
-from headrace.expressions.references import EXECUTION_MODE
 from headrace.expressions.values import Variables
-from headrace.plan import CALLED_TRIGGERS, SHORTEST_PAUSE, Mode, Published
+from headrace.plan import CALLED_TRIGGERS, Mode, Published
 
 # With no waiting, a policy that retries for ever would spin.
 _MOST_ATTEMPTS = 1_000
@@ -84,22 +83,15 @@ class _Simulation:
             assignment = run.assign(step)
             assignment.tasks = assignment.tasks[:1]  # Each task has its own mock and assertions.
             outcome = await self._attempt(assignment) if not step.branch.halted else Outcome(error=CANCELLED)
-            if outcome.error is None or outcome.error.permanent or outcome.error.returned or step.branch.halted:
-                break
-            seen = {**run.variables_of(step.branch), **outcome.writes, **outcome.error.as_variables(run.variables)}
-            if outcome.tries.count >= _MOST_ATTEMPTS or not retry_delay(step.node, seen, outcome.tries, 0):
+            if outcome.tries.count >= _MOST_ATTEMPTS or not run.retry_delay(step, outcome, lambda: 0):
                 break
             step.entry.tries = outcome.tries
-        pause = outcome.pause or (step.node.pause_after if outcome.error is None else None)
-        if pause:  # Nobody decides, so it expires, unless a mock has decided.
-            results = {
-                "suspensionId": str(uuid.uuid4()),
-                "suspensionResult": "Expired",
-                "isApproved": pause.lift_when_expired,
-            }
-            outcome.writes = {pause.outputs[key]: value for key, value in results.items()} | outcome.writes
-        if pause or (outcome.sleep or 0) >= SHORTEST_PAUSE.total_seconds():
-            run.variables[EXECUTION_MODE] = Mode.ASYNC.value
+        wait = run.begin_wait(step, outcome)
+        if isinstance(wait, Wait) and wait.suspension:  # Nobody decides, so it expires, unless a mock has decided.
+            pause = wait.suspension.pause
+            outcome = Outcome(writes=outcome_of(pause, on_expiry(pause)).writes | outcome.writes)
+        else:
+            outcome = Outcome() if isinstance(wait, Wait) else wait
         ran = not step.branch.halted
         run.finish(step, outcome)
         if ran and assignment.plan == self.plan_under_test:

@@ -1,10 +1,12 @@
 """The activities that a worker offers."""
 
 import asyncio
+import logging
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from temporalio import activity
@@ -21,9 +23,11 @@ from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import Record, Start, Tries
 from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
-from headrace.errors import shorten
+from headrace.errors import UnfamiliarError, shorten
 from headrace.plan import Mode
 from headrace.temporal import protocol
+
+logger = logging.getLogger("headrace.tasks")
 
 # A batch reports its progress this often, so that a crash repeats little and a cancel takes effect soon.
 _BATCH_SECONDS = 5
@@ -44,21 +48,37 @@ class Activities:
     @activity.defn(dynamic=True)
     async def perform(self, args: Sequence[RawValue]) -> Outcomes:
         """Dynamic, so that the activity's type can be the name that people know the task by."""
-        converter, info = activity.payload_converter(), activity.info()
-        assignment: Assignment = converter.from_payload(args[0].payload, Assignment)
-        if info.is_local:
-            return Outcomes(tasks=await self._attempt_locally(assignment))
-        if info.heartbeat_details:
-            assignment.tries = Tries.model_validate(info.heartbeat_details[0])
+        info = activity.info()
+        try:
+            assignment: Assignment = activity.payload_converter().from_payload(args[0].payload, Assignment)
+            if info.is_local:
+                return Outcomes(tasks=await self._attempt_locally(assignment))
+            if info.heartbeat_details:
+                assignment.tries = Tries.read(info.heartbeat_details[0])
+            return await self._attempt_on_the_server(assignment)
+        except UnfamiliarError as error:
+            if info.is_local:
+                return Outcomes(tasks=[])
+            logger.warning("Left %s to another worker, since %s", info.activity_type, error)
+            # A first attempt is handed straight to its workflow's worker, so one retry brings it to the queue.
+            # After that the workflow offers it again, since Temporal's retries would use up the task's attempts.
+            raise ApplicationError(
+                error.message,
+                *info.heartbeat_details,
+                type=protocol.UNFAMILIAR,
+                non_retryable=info.attempt > 1,
+                next_retry_delay=timedelta(milliseconds=1),
+            ) from None
+
+    async def _attempt_on_the_server(self, assignment: Assignment) -> Outcomes:
         node = assignment.tasks[0]
         outcomes = await with_heartbeats(
             lambda: self._attempt(assignment), assignment.tries, finish_if_cancelled=bool(node.compensation)
         )
         if (error := outcomes[0].error) is None:
             return Outcomes(tasks=outcomes)
-        seen = {**assignment.variables, **error.as_variables(assignment.variables)}
-        delay = retry_delay(node, seen, outcomes[0].tries, random.random())
-        if delay is None or error.permanent or cancel_requested():
+        delay = retry_delay(node, assignment.variables, outcomes[0], random.random())
+        if delay is None or cancel_requested():
             raise ApplicationError(
                 error.message, Outcomes(tasks=outcomes), type=protocol.TASK_FAILED, non_retryable=True
             )
@@ -146,5 +166,5 @@ def _compute_pass(tasks: Tasks, start: Start) -> Record:
     run = Run(start, lambda: datetime.now(UTC))
     while not run.ended:
         for step in run.start_ready():
-            run.finish(*run.finish_chain(step, tasks.compute(run.assign(step))))
+            run.finish(*run.finish_chain(step, tasks.compute(run.assign(step), math.inf)))
     return run.record()

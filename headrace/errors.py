@@ -60,6 +60,10 @@ class UnavailableError(HeadraceError):
     code = 503
 
 
+class UnfamiliarError(UnavailableError):
+    """The work needs a newer release, or a custom task, that this process lacks. Another may have it."""
+
+
 class TaskError(HeadraceError):
     """A task failed. Its failure policy decides what follows."""
 

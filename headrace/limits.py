@@ -26,6 +26,7 @@ RECIPIENTS = 100
 REMINDERS = 100
 WAIT = timedelta(days=31)
 SYNC_DEADLINE = timedelta(minutes=2)
+WAIT_FOR_A_WORKER = timedelta(hours=1)
 DATA_TASK_TIME = timedelta(minutes=1)
 
 MESSAGE_LENGTH = 2_000

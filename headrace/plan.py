@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from headrace import limits
 from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import InvalidError, NotFoundError, UnfamiliarError
 from headrace.expressions.values import DataType, Variables, adopt, check_value, convert_exactly, quote
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
@@ -24,6 +24,14 @@ EVENT_TRIGGERS = (*PUBSUB_TRIGGERS, TriggerType.INTEGRATION_CONNECTOR_TRIGGER)
 SHORTEST_PAUSE = timedelta(seconds=60)
 
 
+# Stamped on plans and runs. It goes up with each release that changes a decision, or adds a kind or a parameter.
+ENGINE = 2
+Engine = Annotated[int, Field(le=ENGINE)]
+
+# How pydantic complains of a field, a choice or an engine that is not known here.
+_SIGNS_OF_A_NEWER_RELEASE = {"extra_forbidden", "enum", "literal_error", "less_than_equal"}
+
+
 class Message(BaseModel):
     """What is stored or sent through Temporal. A field at its default is left out, so a default never changes.
 
@@ -31,6 +39,18 @@ class Message(BaseModel):
     """
 
     model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
+
+    @classmethod
+    def read(cls, stored: Any) -> Self:
+        """Whole or not at all: what a newer release wrote is left to a process of that release."""
+        try:
+            return cls.model_validate(stored, extra="forbid")
+        except ValidationError as error:
+            faults = error.errors(include_input=False)
+            if any(fault["type"] not in _SIGNS_OF_A_NEWER_RELEASE for fault in faults):
+                raise
+            where = ".".join(map(str, [cls.__name__, *faults[0]["loc"]]))
+            raise UnfamiliarError(f"a newer release of Headrace wrote {where}; upgrade this process") from None
 
 
 class Mode(StrEnum):
@@ -191,6 +211,7 @@ def reachable(tasks: Mapping[str, Node], starts: Iterable[Fork]) -> list[str]:
 
 class Plan(Message):
     hash: str = ""
+    engine: Engine = 1
     integration: str
     triggers: dict[str, Trigger]
     tasks: dict[str, Node]
@@ -203,8 +224,9 @@ class Plan(Message):
         return self.model_dump_json(exclude_defaults=True)
 
     def seal(self) -> None:
-        """Name the finished plan by its content."""
+        """Name the finished plan by its content. The stamp comes after, so that an upgrade alone changes no name."""
         self.hash = hashlib.sha256(self.to_json().encode()).hexdigest()[:32]
+        self.engine = ENGINE
 
     @cached_property
     def types(self) -> dict[str, DataType]:

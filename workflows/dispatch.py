@@ -11,13 +11,13 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from headrace import limits
 from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
-from headrace.engine.records import CANCELLED, Failure
+from headrace.engine.records import CANCELLED, Failure, Tries
 from headrace.errors import TaskError, shorten
 from headrace.expressions.references import EXECUTION_MODE
 from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import RETRYING, Node
 from headrace.temporal import protocol
-from workflows.stopping import Stop, result_of
+from workflows.stopping import Stop, result_of, sleep
 
 T = TypeVar("T")
 
@@ -26,6 +26,8 @@ NO_TIME_LIMIT = limits.WAIT
 UNTIL_IT_WORKS = RetryPolicy(maximum_interval=timedelta(seconds=30))
 # Local activities' results all travel in one workflow task, which Temporal limits to 4 MB.
 _LOCAL_IN_A_ROW = 50
+_FIRST_OFFER_PAUSE = timedelta(seconds=0.5)
+_LONGEST_OFFER_PAUSE = timedelta(minutes=2)
 
 
 def retry_policy(node: Node, mode: str) -> RetryPolicy:
@@ -78,13 +80,31 @@ class Dispatcher:
 
     async def perform(self, assignment: Assignment, local: bool, stop: Stop) -> list[Outcome]:
         try:
-            result = await (self._locally(assignment) if local else self._on_the_server(assignment, stop))
+            result = await (self._locally(assignment) if local else self._offer(assignment, stop))
             return result.tasks if result else [Outcome(error=CANCELLED)]
         except ActivityError as error:
-            if isinstance(error.cause, ApplicationError) and error.cause.type == protocol.TASK_FAILED:
-                return Outcomes.model_validate(error.cause.details[0]).tasks
-            lost = TaskError(f"its worker was lost or broke down too many times ({error.cause})")
-            return [Outcome(error=CANCELLED if stop() else Failure.of(assignment.tasks[0], lost))]
+            if failed := _raised(error, protocol.TASK_FAILED):
+                return Outcomes.read(failed.details[0]).tasks
+            if declined := _raised(error, protocol.UNFAMILIAR):
+                cause = f"no worker came that could run it: {declined.message}"
+            else:
+                cause = f"its worker was lost or broke down too many times ({error.cause})"
+            return [Outcome(error=CANCELLED if stop() else Failure.of(assignment.tasks[0], TaskError(cause)))]
+
+    async def _offer(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
+        """Until a worker takes it that has its release and its kind of task."""
+        waited = timedelta(0)
+        while True:
+            try:
+                return await self._on_the_server(assignment, stop)
+            except ActivityError as error:
+                if not (declined := _raised(error, protocol.UNFAMILIAR)) or waited >= limits.WAIT_FOR_A_WORKER:
+                    raise
+            if declined.details:
+                assignment = assignment.model_copy(update={"tries": Tries.read(declined.details[0])})
+            pause = min(max(waited / 2, _FIRST_OFFER_PAUSE), _LONGEST_OFFER_PAUSE)
+            await sleep(pause, f"Wait for a worker that can run {assignment.tasks[0].label}", stop)
+            waited += pause
 
     async def _locally(self, assignment: Assignment) -> Outcomes:
         # The web UI shows only the type of a local activity.
@@ -108,6 +128,10 @@ class Dispatcher:
             if assignment.tasks[0].compensation:
                 return await _see_through(assignment, stop)
             return await result_of(_start(assignment), stop)
+
+
+def _raised(error: ActivityError, kind: str) -> ApplicationError | None:
+    return error.cause if isinstance(error.cause, ApplicationError) and error.cause.type == kind else None
 
 
 def _start(assignment: Assignment) -> workflow.ActivityHandle[Outcomes]:
@@ -140,7 +164,7 @@ async def _see_through(assignment: Assignment, stop: Stop) -> Outcomes | None:
         if result := await result_of(handle, stop):
             return result
     except ActivityError as error:
-        if isinstance(error.cause, ApplicationError) and error.cause.type == protocol.TASK_FAILED:
+        if _raised(error, protocol.TASK_FAILED):
             raise
     if rests_until and workflow.now() < rests_until[0]:
         return None

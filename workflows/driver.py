@@ -9,10 +9,9 @@ from temporalio import workflow
 from headrace.engine.loop import Loop
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, TaskState, Tries
-from headrace.engine.retry import add_attempt, retry_delay
+from headrace.engine.retry import add_attempt
 from headrace.engine.run import Run, Step
-from headrace.expressions.references import EXECUTION_MODE
-from headrace.plan import SHORTEST_PAUSE, Mode
+from headrace.engine.waits import Wait
 from workflows.dispatch import Dispatcher
 from workflows.passes import Passes
 from workflows.stopping import Stop, sleep
@@ -57,12 +56,11 @@ class Driver:
         step, outcome = await self._attempt(step, halted)
         while outcome.calls:
             outcome = await self._call(step, outcome.calls, outcome.tries, halted)
-            if delay := self._retry_delay(step, outcome):
+            if delay := self.run.retry_delay(step, outcome, workflow.random().random):
                 waited = await self._wait_to_retry(step, outcome, delay, halted)
                 step, outcome = await self._attempt(step, halted) if waited else (step, Outcome(error=CANCELLED))
-        if outcome.error is None:
-            outcome = await self._wait_if_asked(step, outcome, halted)
-        self.run.finish(step, outcome)
+        wait = self.run.begin_wait(step, outcome)
+        self.run.finish(step, await self._wait(step, wait, halted) if isinstance(wait, Wait) else wait)
 
     async def _attempt(self, step: Step, stop: Stop) -> tuple[Step, Outcome]:
         assignment = self.run.assign(step)
@@ -82,13 +80,6 @@ class Driver:
         outcome.tries = add_attempt(Tries(count=tries.count - 1, latest=tries.latest[:-1]), attempt)
         return outcome
 
-    def _retry_delay(self, step: Step, outcome: Outcome) -> timedelta | None:
-        if outcome.error is None or outcome.error.permanent or step.branch.halted:
-            return None
-        variables = self.run.variables_of(step.branch)
-        seen = {**variables, **outcome.writes, **outcome.error.as_variables(self.run.variables)}
-        return retry_delay(step.node, seen, outcome.tries, workflow.random().random())
-
     async def _wait_to_retry(self, step: Step, failed: Outcome, delay: timedelta, stop: Stop) -> bool:
         # A retry starts from the same variables, so what the failed attempt wrote is dropped.
         self.run.apply(step, failed.model_copy(update={"writes": {}}))
@@ -99,32 +90,14 @@ class Driver:
         self._enter(step, TaskState.IN_PROCESS)
         return waited
 
-    async def _wait_if_asked(self, step: Step, outcome: Outcome, stop: Stop) -> Outcome:
-        """Wait for the timer or the decision that a task asks for. Returns what is left to apply."""
-        pause = outcome.pause or step.node.pause_after
-        if pause is None and outcome.sleep is None:
-            return outcome
-        self.run.apply(step, outcome)
-        if step.node.pause_after:
-            self.run.mark_done(step)
-        if stop():
-            return Outcome(error=CANCELLED)
+    async def _wait(self, step: Step, wait: Wait, stop: Stop) -> Outcome:
         self.has_waited = True
-        if pause is None:
-            duration = timedelta(seconds=outcome.sleep or 0)
-            if duration >= SHORTEST_PAUSE:
-                self._pause(step)
-            return Outcome() if await sleep(duration, step.node.label, stop) else Outcome(error=CANCELLED)
-        suspension = self.run.log.suspend(step.node, pause)
-        self.run.apply(step, Outcome(writes={pause.outputs["suspensionId"]: suspension.id}))
-        self._pause(step)
-        return await wait_for_decision(self.run.start, suspension, step.entry.lines, stop)
-
-    def _pause(self, step: Step) -> None:
-        """From its first pause on a run is asynchronous, and its caller has an answer."""
-        self.run.variables[EXECUTION_MODE] = Mode.ASYNC.value
-        self._enter(step, TaskState.SUSPENDED)
-        self.at_first_pause = self.at_first_pause or self.run.record().model_copy(deep=True)
+        if wait.pauses:
+            self._on_change()
+            self.at_first_pause = self.at_first_pause or self.run.record().model_copy(deep=True)
+        if wait.suspension:
+            return await wait_for_decision(self.run.start, wait.suspension, step.entry.lines, stop)
+        return Outcome() if await sleep(wait.duration, step.node.label, stop) else Outcome(error=CANCELLED)
 
     def _enter(self, step: Step, state: TaskState) -> None:
         step.entry.state = state

@@ -10,6 +10,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from headrace import limits
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import CANCELLED, Decision, Start, Suspension
+from headrace.engine.waits import on_expiry, outcome_of
 from headrace.errors import shorten
 from headrace.temporal import protocol
 from workflows.stopping import Stop, result_of, sleep
@@ -47,14 +48,9 @@ async def wait_for_decision(start: Start, suspension: Suspension, lines: list[st
     pause = suspension.pause
     notices = asyncio.create_task(_notify(start, suspension, lines, settled))
     await sleep(timedelta(seconds=pause.expire_after), f"{suspension.label} expires", settled)
-    expired = Decision(state="LIFTED" if pause.lift_when_expired else "REJECTED", result="Expired")
-    decision = decide(suspension, protocol.WITHDRAWN if stop() else expired)
+    decision = decide(suspension, protocol.WITHDRAWN if stop() else on_expiry(pause))
     await notices
-    if stop():
-        return Outcome(error=CANCELLED)
-    lifted = decision.state == "LIFTED"
-    result = decision.result or ("Resolved" if lifted else "Rejected")
-    return Outcome(writes={pause.outputs["isApproved"]: lifted, pause.outputs["suspensionResult"]: result})
+    return Outcome(error=CANCELLED) if stop() else outcome_of(pause, decision)
 
 
 async def _notify(start: Start, suspension: Suspension, lines: list[str], stop: Stop) -> None:

@@ -153,7 +153,7 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             task_queue=settings.task_queue,
             workflows=WORKFLOWS,
             activities=[*activities.all, *OperationsActivities(services).all],
-            # The sandbox costs milliseconds a run. Import rules and tests that rebuild a run at every step stand in for it.
+            # The sandbox costs milliseconds a run. Import rules and tests with no cache stand in for it.
             workflow_runner=runner,
             max_cached_workflows=settings.workflow_cache,
             max_concurrent_workflow_tasks=workflow_slots,

@@ -3,8 +3,9 @@
 from pydantic import Field
 
 from headrace.engine.records import Entry, Failure, Origin, Start, SubExecution, Tries
+from headrace.engine.version import FIRST_RELEASE
 from headrace.expressions.values import DataType, Variables
-from headrace.plan import Message, Node, Pause
+from headrace.plan import Engine, Message, Node, Pause
 
 # Pairs of (from, to). The first may be a path into a variable.
 Pairs = list[tuple[str, str]]
@@ -16,6 +17,7 @@ class Assignment(Message):
     variables: Variables
     tasks: list[Node]
     plan: str
+    engine: Engine = FIRST_RELEASE
     key: str
     later_keys: dict[str, str] = {}  # Of the effects that follow the first task.
     origin: Origin

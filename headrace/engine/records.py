@@ -1,15 +1,17 @@
 """What starts an execution, and what it leaves behind."""
 
+from collections.abc import Container
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Self
 
 from pydantic import Field
 
+from headrace.engine.version import FIRST_RELEASE
 from headrace.errors import HeadraceError, PermanentError, shorten
 from headrace.expressions.references import ERROR_INFO
 from headrace.expressions.values import Variables
-from headrace.plan import Flow, Message, Mode, Node, Pause
+from headrace.plan import Engine, Flow, Message, Mode, Node, Pause
 
 
 class State(StrEnum):
@@ -59,7 +61,7 @@ class Failure(Message):
         message = shorten(f"{node} failed: {error.message}")
         return cls(message=message, code=error.code, task=node.id, permanent=isinstance(error, PermanentError))
 
-    def as_variables(self, declared: Variables) -> Variables:
+    def as_variables(self, declared: Container[str]) -> Variables:
         """How a flow sees this failure. `ErrorMessage` is Google's older way, for those who declare it."""
         info = {ERROR_INFO: {"message": self.message, "code": self.code}}
         return {**info, "ErrorMessage": self.message} if "ErrorMessage" in declared else info
@@ -93,6 +95,7 @@ class Replay(Message):
 
 class Start(Message):
     execution_id: str
+    engine: Engine = FIRST_RELEASE
     inputs: Variables = {}
     mode: Mode
     start_at: datetime | None = None

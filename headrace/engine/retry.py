@@ -7,6 +7,7 @@ from typing import Any
 
 from headrace import limits
 from headrace.document.enums import RetryStrategy
+from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Tries
 from headrace.errors import InvalidError
 from headrace.expressions.conditions import parse_condition
@@ -35,12 +36,15 @@ def backoff(policy: Policy, retry: int, chance: float) -> timedelta:
     return timedelta(seconds=max(min(seconds, limits.WAIT.total_seconds()) * (1 + JITTER * chance), 0.001))
 
 
-def retry_delay(node: Node, variables: Mapping[str, Any], tries: Tries, chance: float) -> timedelta | None:
-    """The wait before a failed task's next attempt, or None when it gets no other."""
-    with suppress(InvalidError):  # The run reports a broken condition when it selects the policy in its turn.
-        policy = select_policy(node, variables)
-        if policy.strategy in RETRYING and tries.count <= policy.max_retries:
-            return backoff(policy, tries.count, chance)
+def retry_delay(node: Node, variables: Mapping[str, Any], outcome: Outcome, chance: float) -> timedelta | None:
+    """The wait before a task's next attempt, or None when it needs or gets no other."""
+    error, attempts = outcome.error, outcome.tries.count
+    if error is None or error.permanent or error.returned:
+        return None
+    with suppress(InvalidError):  # The run reports a broken condition when the task has failed for good.
+        policy = select_policy(node, {**variables, **outcome.writes, **error.as_variables(variables)})
+        if policy.strategy in RETRYING and attempts <= policy.max_retries:
+            return backoff(policy, attempts, chance)
     return None
 
 

@@ -8,7 +8,7 @@ while not run.ended:
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from headrace.document.enums import RetryStrategy
@@ -16,7 +16,8 @@ from headrace.engine.ledger import Ledger
 from headrace.engine.log import Log
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState
-from headrace.engine.retry import select_policy
+from headrace.engine.retry import retry_delay, select_policy
+from headrace.engine.waits import Wait
 from headrace.engine.walk import Walk, choose_edges
 from headrace.errors import InvalidError, TaskError, shorten
 from headrace.expressions.references import (
@@ -137,6 +138,7 @@ class Run:
             variables=variables,
             tasks=chain,
             plan=self._flow.plan,
+            engine=self.start.engine,
             key=step.entry.key,
             later_keys={node.id: self._key_for(step.branch, node) for node in chain[1:] if node.express},
             origin=self.start.origin,
@@ -160,7 +162,27 @@ class Run:
         step.writes.update(outcome.writes)
         self.log.note(step.entry, outcome)
 
-    def mark_done(self, step: Step) -> None:
+    def begin_wait(self, step: Step, outcome: Outcome) -> Wait | Outcome:
+        """The wait that a task asks for after its work, or else the outcome to finish it with."""
+        pause = outcome.pause or step.node.pause_after
+        if outcome.error or (pause is None and outcome.sleep is None):
+            return outcome
+        self.apply(step, outcome)
+        if step.node.pause_after:
+            self._mark_done(step)
+        if step.branch.halted:
+            return Outcome(error=CANCELLED)
+        wait = Wait(timedelta(seconds=outcome.sleep or 0))
+        if pause:
+            suspension = self.log.suspend(step.node, pause)
+            self.apply(step, Outcome(writes={pause.outputs["suspensionId"]: suspension.id}))
+            wait = Wait(timedelta(seconds=pause.expire_after), suspension)
+        if wait.pauses:
+            self.variables[EXECUTION_MODE] = Mode.ASYNC.value
+            step.entry.state = TaskState.SUSPENDED
+        return wait
+
+    def _mark_done(self, step: Step) -> None:
         """The task's effect has happened, so it is undone if the run does not succeed."""
         if step.node.compensation and step.branch is self._main and step.node not in self._to_undo:
             self._to_undo.append(step.node)
@@ -176,7 +198,7 @@ class Run:
             self._fail(step, outcome.error)
         else:
             self.log.close(step.entry, TaskState.SUCCEEDED)
-            self.mark_done(step)
+            self._mark_done(step)
             self._go_on(step, None)
 
     def cancel(self, reason: Failure) -> None:
@@ -184,6 +206,12 @@ class Run:
         if self.can_be_cancelled:
             self.cancelled, self.failure, self.restart = True, reason, None
             self._halt_all()
+
+    def retry_delay(self, step: Step, outcome: Outcome, chance: Callable[[], float]) -> timedelta | None:
+        """For a driver that retries a task itself. `chance` is drawn only for a failure that might be retried."""
+        if outcome.error is None or outcome.error.permanent or step.branch.halted:
+            return None
+        return retry_delay(step.node, self.variables_of(step.branch), outcome, chance())
 
     def variables_of(self, branch: Branch) -> Mapping[str, Any]:
         return ChainMap(branch.own_error, self.variables) if branch.own_error else self.variables
@@ -223,7 +251,7 @@ class Run:
         if finished.ignored_error:
             self._show(self._main, finished.ignored_error)
         else:
-            self.mark_done(step)
+            self._mark_done(step)
         self.log.close(
             step.entry, TaskState.FAILED if finished.ignored_error else TaskState.SUCCEEDED, finished.ignored_error
         )

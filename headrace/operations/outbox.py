@@ -141,7 +141,7 @@ class Outbox:
         )
         if text is None:
             raise NotFoundError(f"there is no event {event_id}")
-        return EventContent.model_validate(from_json(text))
+        return EventContent.read(from_json(text))
 
     async def page(self, where: Where, after: int, size: int, lock_for: float | None = None) -> list[Event]:
         """With `lock_for` this is a claim: it leaves out locked events, and locks those that it returns."""

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
 from headrace.document.source import Format, Source
@@ -186,7 +187,7 @@ class Versions:
                 raise NotFoundError(
                     f"the store has no plan {plan_hash}; is this the database that it was published to?"
                 )
-            self._plans[plan_hash] = Plan.model_validate_json(body)
+            self._plans[plan_hash] = Plan.read(from_json(body))
             if len(self._plans) > _CACHED_PLANS:
                 self._plans.popitem(last=False)
         self._plans.move_to_end(plan_hash)

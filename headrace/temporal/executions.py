@@ -37,7 +37,7 @@ from headrace.engine.records import (
 from headrace.engine.run import record_of_lost_run
 from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
 from headrace.expressions.values import Variables, adopt
-from headrace.plan import Mode, Published, Trigger
+from headrace.plan import ENGINE, Mode, Published, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
@@ -71,6 +71,7 @@ class Executions:
         plan = published.plan
         return Start(
             execution_id=derive_id(plan.integration, trigger.id, request_id) if request_id else str(uuid.uuid4()),
+            engine=ENGINE,
             inputs=inputs,
             mode=mode,
             takes_turns=published.has_run_limit or (published.is_paused and mode is Mode.ASYNC),

@@ -31,6 +31,7 @@ from temporalio.converter import (
 from temporalio.exceptions import TemporalError
 
 from headrace.errors import UnavailableError
+from headrace.plan import Message
 from headrace.temporal.encryption import Encryption
 
 logger = logging.getLogger("headrace.tasks")
@@ -48,10 +49,10 @@ class _Messages(PydanticJSONPlainPayloadConverter):
         return Payload(metadata={"encoding": self.encoding.encode()}, data=data)
 
     def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
-        if not (isinstance(type_hint, type) and issubclass(type_hint, BaseModel)):
+        if not (isinstance(type_hint, type) and issubclass(type_hint, Message)):
             return super().from_payload(payload, type_hint)
         # Validating the JSON directly would first build a tree of it, several times its size.
-        return type_hint.model_validate(from_json(payload.data))
+        return type_hint.read(from_json(payload.data))
 
 
 class _Converter(CompositePayloadConverter):

@@ -34,6 +34,7 @@ EXECUTION_FAILED = "ExecutionFailed"
 RESTARTED = "Restarted"
 TASK_FAILED = "TaskFailed"
 ATTEMPT_FAILED = "AttemptFailed"
+UNFAMILIAR = "Unfamiliar"  # It carries the activity's heartbeat details.
 ALREADY_DECIDED = "AlreadyDecided"
 NEEDS_APPROVER = "NeedsApprover"
 NO_SUCH_SUSPENSION = "NoSuchSuspension"
@@ -125,5 +126,5 @@ def restart_policy(start: Start) -> RetryPolicy | None:
 def record_in(failure: BaseException | None) -> Record | None:
     """The record that a failed workflow run left in its failure."""
     if isinstance(failure, ApplicationError) and failure.type in (EXECUTION_FAILED, RESTARTED):
-        return Record.model_validate(failure.details[0])
+        return Record.read(failure.details[0])
     return None

@@ -1,0 +1,7 @@
+"""The rules that a run began under.
+
+A run is stamped with `ENGINE` when it is prepared, and keeps that for life: its history only fits the decisions that it
+was written by. So a new rule gets a name here, and the engine asks `start.engine >= THAT_NAME`.
+"""
+
+FIRST_RELEASE = 1
