@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services test-console bench chaos record check format install constraints
+.PHONY: demo test test-services test-console bench chaos record docs check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -30,6 +30,9 @@ record: $(INSTALLED)
 test-console: $(INSTALLED)
 	$(BIN)/python -m tests.console.programs
 	$(BIN)/pytest tests/console
+
+docs: $(INSTALLED)
+	$(BIN)/python -m tests.support.task_tables
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .

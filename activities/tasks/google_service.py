@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, create_model
-from pydantic.alias_generators import to_snake
+from pydantic import Field, SkipValidation, create_model
 
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.google_catalogue import SERVICES, ServiceMethod, build_request
+from activities.tasks.google_parameters import GoogleParameters
 from activities.tasks.parameters import AuthenticatedTask
 from headrace.compiler.parameters import Json, Mark, TaskOutputs
 
@@ -20,7 +20,7 @@ class _GoogleService(AuthenticatedTask):
         """The API's reply."""
 
     async def run(self, context: Context, services: Services) -> None:
-        given = self.model_dump(by_alias=True, exclude_none=True)
+        given = {self.key(field): value for field, value in self}
         request = build_request(self.method, given, services.settings.service_urls.get(self.method.service))
         request.headers.append(("Idempotency-Key", context.idempotency_key))
         reply = await services.credentials.send(self.profile, request)
@@ -28,11 +28,18 @@ class _GoogleService(AuthenticatedTask):
         context.output("response", reply.text)
 
 
+_FIELDS = {GoogleParameters.key(name): name for name in GoogleParameters.model_fields}
+
+
+def _field(key: str, required: bool) -> tuple[Any, Any]:
+    declared = GoogleParameters.model_fields[_FIELDS[key]]
+    # Google judges the values: it may take ones that are newer than our list.
+    marks = [*declared.metadata, SkipValidation, *([Mark.REQUIRED] if required else [])]
+    return Annotated[declared.annotation, *marks], Field(None, alias=key, description=declared.description)
+
+
 def _kind(name: str, method: ServiceMethod) -> type[_GoogleService]:
-    fields: dict[str, Any] = {
-        to_snake(key): (Annotated[Any, Mark.REQUIRED] if key in method.required else Any, Field(None, alias=key))
-        for key in method.parameters
-    }
+    fields: dict[str, Any] = {_FIELDS[key]: _field(key, key in method.required) for key in method.parameters}
     kind = create_model("".join(filter(str.isalnum, name)), __base__=_GoogleService, **fields)
     kind.names, kind.title, kind.method = (name,), name, method
     return kind

@@ -5,14 +5,13 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from headrace.compiler.kinds import Kinds
+from headrace.compiler.descriptions import Description, describe
+from headrace.compiler.kinds import Kinds, TaskKind
 from headrace.document.model import Document
 
 # Any parameter may be a reference, or come in Google's wrapper.
-_OTHER_FORMS = [
-    {"type": "string", "pattern": r"\$.+\$"},
-    {"type": "object", "anyOf": [{"required": ["key"]}, {"required": ["value"]}]},
-]
+_REFERENCE = {"type": "string", "pattern": r"\$.+\$"}
+_WRAPPER = {"type": "object", "anyOf": [{"required": ["key"]}, {"required": ["value"]}]}
 
 
 def document_schema(kinds: Kinds) -> dict[str, Any]:
@@ -23,18 +22,17 @@ def document_schema(kinds: Kinds) -> dict[str, Any]:
         if "enum" in definition:
             definition["enum"].append("")  # What some tools write for "unspecified".
     for kind in dict.fromkeys(kinds.values()):
-        parameters = definitions[kind.__name__]
-        parameters["title"] = kind.title
-        for key, parameter in parameters["properties"].items():
-            description = {"description": parameter.pop("description")} if "description" in parameter else {}
-            parameters["properties"][key] = {**description, "anyOf": [parameter, *_OTHER_FORMS]}
+        _complete(definitions[kind.__name__], kind)
     task = definitions["TaskConfig"]
     task["required"] = ["task", "taskId"]
     task["properties"]["task"]["examples"] = list(kinds)
     task["allOf"] = [
         {
             "if": {"properties": {"task": {"const": name}}, "required": ["task"]},
-            "then": {"properties": {"parameters": {"$ref": f"#/$defs/{kind.__name__}"}}},
+            "then": {
+                "properties": {"parameters": {"$ref": f"#/$defs/{kind.__name__}"}},
+                "required": ["parameters"] if kind.required else [],
+            },
         }
         for name, kind in kinds.items()
     ]
@@ -43,3 +41,29 @@ def document_schema(kinds: Kinds) -> dict[str, Any]:
         **definitions.pop("Document"),
         "$defs": definitions,
     }
+
+
+def _complete(definition: dict[str, Any], kind: type[TaskKind]) -> None:
+    """Add to pydantic's schema of a kind what only the declaration knows."""
+    outputs, typed = describe(kind.Outputs), definition["properties"]
+    definition["title"] = kind.title
+    definition["properties"] = {item.key: _parameter(item, typed[item.key]) for item in describe(kind)}
+    for item in outputs:
+        description = f"The variable that gets this output, as $name$. {item.text}".strip()
+        naming = {"description": description, "x-type": "variable", "anyOf": [{"type": ["string", "array"]}, _WRAPPER]}
+        definition["properties"].setdefault(item.key, naming)
+    definition["x-outputs"] = {
+        item.key: {"dataType": kind.outputs[item.key], "description": item.text} for item in outputs
+    }
+    for field in kind.required:
+        keys = dict.fromkeys([kind.key(field), *(key for key, meant in kind.spellings.items() if meant == field)])
+        if len(keys) == 1:
+            definition.setdefault("required", []).extend(keys)
+        else:
+            definition.setdefault("allOf", []).append({"anyOf": [{"required": [key]} for key in keys]})
+
+
+def _parameter(item: Description, typed: dict[str, Any]) -> dict[str, Any]:
+    plain = {key: value for key, value in typed.items() if key not in ("title", "description", "default")}
+    about = {"description": item.text or None, "x-type": item.type or None, "default": item.default}
+    return {key: value for key, value in about.items() if value is not None} | {"anyOf": [plain, _REFERENCE, _WRAPPER]}

@@ -6,6 +6,8 @@ from importlib.resources import files
 import pytest
 
 from activities.tasks.google_catalogue import SERVICES, build_request
+from activities.tasks.registry import KINDS
+from headrace.compiler.descriptions import describe
 from headrace.errors import InvalidError
 
 # Each task's method in Google's discovery documents.
@@ -59,7 +61,12 @@ def test_a_row_agrees_with_its_discovery_document(task):
     query = {key for key, parameter in described["parameters"].items() if parameter["location"] == "query"}
     assert {key for key, _ in request.query} == set(row.query) <= query
     assert (request.body is not None) == ("request" in described)
-    assert set(row.required) <= set(row.parameters)
+    declared = {item.key: item for item in describe(KINDS[task])}
+    assert {key for key, item in declared.items() if item.required} == set(row.required)
+    for key in row.query:
+        ours, theirs = declared[key.replace(".", "_")], described["parameters"][key]
+        usual = {"string": "text, or a list" if theirs.get("repeated") else "text"}.get(theirs["type"], theirs["type"])
+        assert (ours.type, list(ours.choices)) == (("choice", theirs["enum"]) if "enum" in theirs else (usual, []))
 
 
 def test_a_regional_service_is_called_in_its_region():

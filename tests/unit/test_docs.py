@@ -9,6 +9,7 @@ from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
 from headrace.settings import Settings
+from tests.support import task_tables
 from tests.support.server import ROOT
 
 DOCS = ROOT / "docs"
@@ -16,16 +17,19 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("name", [name for name in KINDS if name not in SERVICES])
-def test_each_kind_has_a_page_that_names_its_parameters_and_outputs(name):
+def test_each_kind_has_a_page_with_its_tables(name):
     (page,) = re.findall(rf"`{name}`.*\((.+)\)", (DOCS / "tasks" / "README.md").read_text())
-    text, kind = (DOCS / "tasks" / page).read_text(), KINDS[name]
-    assert [key for key in (*map(kind.key, kind.model_fields), *kind.outputs) if key not in text] == []
+    assert f"<!-- make docs: {KINDS[name].names[0]} -->" in (DOCS / "tasks" / page).read_text()
 
 
-@pytest.mark.parametrize("name", SERVICES)
-def test_each_google_service_has_a_row_that_names_its_parameters(name):
-    (row,) = re.findall(rf"^\| {name} \|.*", (DOCS / "tasks" / "google-services.md").read_text(), re.M)
-    assert [key for key in SERVICES[name].parameters if f"`{key}`" not in row] == []
+@pytest.mark.parametrize("page", task_tables.PAGES, ids=lambda page: page.name)
+def test_the_tables_of_tasks_are_current(page):
+    assert page.read_text() == task_tables.refreshed(page.read_text()), "run `make docs`"
+
+
+def test_each_google_service_has_a_row():
+    text = (DOCS / "tasks" / "google-services.md").read_text()
+    assert [name for name in SERVICES if f"| {name} |" not in text] == []
 
 
 def test_the_settings_page_has_every_setting_and_no_other():
