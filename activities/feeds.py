@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass
 
 from activities.connectors.messages import Broker, Message
 from activities.connectors.pool import Connectors
-from headrace.document.enums import TriggerType
 from headrace.errors import HeadraceError
-from headrace.expressions.values import DataType, adopt
 from headrace.plan import Trigger
-from headrace.service.intake import Intake, pubsub_message
+from headrace.service.intake import Intake
 from headrace.store.vault import Vault
+from headrace.triggers.base import Event
+from headrace.triggers.registry import event_kind_of
 
 logger = logging.getLogger("headrace.triggers")
 
@@ -22,9 +23,13 @@ _RETRY_SECONDS = 30
 @dataclass(frozen=True)
 class _Feed:
     integration: str
-    identity: tuple[str, ...]  # What a new version must not change, if the feed is to go on.
     broker: Broker
-    trigger: Trigger = field(compare=False)
+    trigger: Trigger
+
+    @property
+    def identity(self) -> Hashable:
+        """What a new version or binding must not change, if the feed is to go on."""
+        return self.integration, self.broker, self.trigger.id, self.trigger.topic, self.trigger.variable
 
 
 class Feeds:
@@ -35,16 +40,18 @@ class Feeds:
 
     async def run(self) -> None:
         """Follow what is published and bound. Every worker does, and they share each trigger's messages."""
-        running: dict[_Feed, asyncio.Task[None]] = {}
+        running: dict[Hashable, tuple[_Feed, asyncio.Task[None]]] = {}
         logged: set[str] = set()
         async with asyncio.TaskGroup() as group:
             while True:
                 try:
                     wanted, complaints = await self._wanted()
-                    for feed in running.keys() - wanted:
-                        running.pop(feed).cancel()
+                    for identity in running.keys() - wanted.keys():
+                        feed, consuming = running.pop(identity)
+                        consuming.cancel()
                         logger.info("%s no longer listens to the topic %s", feed.integration, feed.trigger.topic)
-                    running |= {feed: group.create_task(self._consume(feed)) for feed in wanted - running.keys()}
+                    for identity in wanted.keys() - running.keys():
+                        running[identity] = wanted[identity], group.create_task(self._consume(wanted[identity]))
                 except HeadraceError as error:
                     complaints = {f"Triggers: {error.message}"}
                 for complaint in complaints - logged:
@@ -52,12 +59,12 @@ class Feeds:
                 logged = complaints
                 await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _wanted(self) -> tuple[set[_Feed], set[str]]:
+    async def _wanted(self) -> tuple[dict[Hashable, _Feed], set[str]]:
         """Also says why any other feed cannot be had, since that must not stop these."""
         brokers = {item.name for item in await self._vault.all("connection") if item.body["family"] == "messages"}
-        feeds, complaints = set(), set()
+        feeds, complaints = [], set()
         for published in await self._intake.versions.all_published() if brokers else ():
-            for trigger in published.plan.triggers.values():
+            for trigger in filter(event_kind_of, published.plan.triggers.values()):
                 if name := next((name for name in trigger.connections if name in brokers), None):
                     try:
                         broker = await self._connectors.get(name)
@@ -65,18 +72,14 @@ class Feeds:
                         complaints.add(f"{published.plan.integration} cannot listen to {trigger.topic}: {error}")
                         continue
                     if isinstance(broker, Broker):  # It may have been bound anew since it was listed.
-                        identity = (trigger.id, trigger.topic, trigger.variable)
-                        feeds.add(_Feed(published.plan.integration, identity, broker, trigger))
-        return feeds, complaints
+                        feeds.append(_Feed(published.plan.integration, broker, trigger))
+        return {feed.identity: feed for feed in feeds}, complaints
 
     async def _consume(self, feed: _Feed) -> None:
         async def handle(message: Message) -> None:
-            if feed.trigger.type is TriggerType.INTEGRATION_CONNECTOR_TRIGGER:
-                payload = adopt(message.data, DataType.JSON)
-            else:
-                time = message.publish_time.isoformat()
-                payload = pubsub_message(message.data, message.attributes, message.id, time, message.ordering_key)
-            await self._intake.take(feed.integration, feed.trigger, payload, message.id)
+            time = message.publish_time.isoformat()
+            event = Event(message.id, message.data, message.attributes, time, message.ordering_key)
+            await self._intake.take(feed.integration, feed.trigger, event)
 
         logger.info("%s listens to the topic %s", feed.integration, feed.trigger.topic)
         while True:

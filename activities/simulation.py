@@ -10,7 +10,6 @@ from activities.services import Services
 from activities.tasks.base import Context
 from headrace.compiler.kinds import Kinds
 from headrace.document.cases import Case, Mock
-from headrace.document.enums import TriggerType
 from headrace.engine.loop import Loop, Placement
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
@@ -20,7 +19,7 @@ from headrace.engine.verdicts import Observation, Trial, Verdict, judge
 from headrace.engine.waits import Wait, on_expiry, outcome_of
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
 from headrace.expressions.values import Variables
-from headrace.plan import CALLED_TRIGGERS, Mode, Published
+from headrace.plan import Mode, Published, any_trigger
 
 # With no waiting, a policy that retries for ever would spin.
 _MOST_ATTEMPTS = 1_000
@@ -32,13 +31,13 @@ def _now() -> datetime:
 
 async def try_case(services: Services, kinds: Kinds, published: Published, case: Case, inputs: Variables) -> Trial:
     plan = published.plan
-    trigger = plan.find_trigger(case.trigger, TriggerType) if case.trigger else plan.find_trigger(None)
+    trigger = plan.find_trigger(case.trigger, any_trigger) if case.trigger else plan.find_trigger(None)
     for task in case.test_task_configs:
         if task.task_number not in plan.tasks:
             raise InvalidError(
                 f"{plan.integration} has no task {task.task_number}; {suggest(task.task_number, plan.tasks)}"
             )
-    mode = Mode.SYNC if trigger.type in CALLED_TRIGGERS else Mode.ASYNC
+    mode = Mode.SYNC if trigger.is_called else Mode.ASYNC
     start = services.executions.prepare(published, trigger, plan.accept(trigger, case.inputs | inputs, True), mode)
     simulation = _Simulation(
         services, kinds, plan.hash, {task.task_number: task.mock_config for task in case.test_task_configs}

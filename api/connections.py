@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import uuid
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -13,13 +12,13 @@ from api.access import Role, anyone, require
 from api.backend import Backend, UsesBackend
 from api.errors import describe_faults
 from api.wire import Json, JsonRoute, Payload
-from headrace.document.enums import TriggerType
 from headrace.errors import HeadraceError, InvalidError, NotFoundError, UnavailableError
-from headrace.expressions.values import DataType, adopt
-from headrace.plan import PUBSUB_TRIGGERS, Trigger
+from headrace.plan import Trigger
 from headrace.security.connections import Connection
-from headrace.service.intake import Intake, pubsub_message
+from headrace.service.intake import Intake
 from headrace.store.vault import Item
+from headrace.triggers.base import Event, Route
+from headrace.triggers.registry import listens_at
 from headrace.validation import checked
 
 router = APIRouter(tags=["Connections"], route_class=JsonRoute)
@@ -78,11 +77,11 @@ async def test_connection(backend: UsesBackend, name: str) -> Json:
 
 
 async def _admit(
-    backend: Backend, request: Request, name: str, wanted: str | None, types: tuple[TriggerType, ...]
+    backend: Backend, request: Request, name: str, wanted: str | None, route: Route
 ) -> tuple[Trigger, dict[str, Any]]:
     """The trigger, and the options of its webhook connection. Without such a connection, the caller needs a key."""
     try:
-        trigger = (await backend.versions.published(name)).plan.find_trigger(wanted, types)
+        trigger = (await backend.versions.published(name)).plan.find_trigger(wanted, listens_at(route))
     except (InvalidError, NotFoundError):
         require(request, Role.INVOKER)  # A stranger learns nothing of what is published.
         raise
@@ -93,9 +92,9 @@ async def _admit(
     return trigger, {}
 
 
-async def _take(backend: Backend, name: str, trigger: Trigger, payload: Any, message_id: str | None) -> Json:
+async def _take(backend: Backend, name: str, trigger: Trigger, event: Event) -> Json:
     intake = Intake(backend.versions, backend.executions, backend.operations.outbox)
-    return Json({"executionId": await intake.take(name, trigger, payload, message_id or str(uuid.uuid4()))}, 202)
+    return Json({"executionId": await intake.take(name, trigger, event)}, 202)
 
 
 def _is_among(given: str, *accepted: str) -> bool:
@@ -106,7 +105,7 @@ def _is_among(given: str, *accepted: str) -> bool:
 @anyone
 async def push(backend: UsesBackend, request: Request, name: str, trigger: str | None = None, token: str = "") -> Json:
     """Fire a Pub/Sub trigger with the body of a push subscription, `{"message": {"data", "messageId", ...}}`."""
-    found, options = await _admit(backend, request, name, trigger, PUBSUB_TRIGGERS)
+    found, options = await _admit(backend, request, name, trigger, "push")
     if options and not _is_among(token, options["secret"]):
         raise HeadraceError("the token is wrong", 401)
     try:
@@ -117,15 +116,15 @@ async def push(backend: UsesBackend, request: Request, name: str, trigger: str |
         raise InvalidError(describe_faults(failure.errors())) from None
     except ValueError:
         raise InvalidError("message.data should be base64") from None
-    payload = pubsub_message(data, message.attributes, message.message_id, message.publish_time, message.ordering_key)
-    return await _take(backend, name, found, payload, message.message_id)
+    event = Event(message.message_id, data, message.attributes, message.publish_time, message.ordering_key)
+    return await _take(backend, name, found, event)
 
 
 @router.post("/integrations/{name}/webhook", status_code=202)
 @anyone
 async def webhook(backend: UsesBackend, request: Request, name: str, trigger: str | None = None) -> Json:
     """Fire a connector-event trigger with any body. With a secret bound, its HMAC-SHA256 admits the caller."""
-    found, options = await _admit(backend, request, name, trigger, (TriggerType.INTEGRATION_CONNECTOR_TRIGGER,))
+    found, options = await _admit(backend, request, name, trigger, "webhook")
     body = await request.body()
     if options:
         header = str(options.get("signatureHeader", "X-Hub-Signature-256"))
@@ -133,5 +132,5 @@ async def webhook(backend: UsesBackend, request: Request, name: str, trigger: st
         digest = hmac.digest(options["secret"].encode(), body, "sha256")
         if not _is_among(signature, digest.hex(), digest.hex().upper(), base64.b64encode(digest).decode()):
             raise HeadraceError(f"the header {header} does not hold this body's signature", 401)
-    identifier = request.headers.get(str(options.get("idHeader", "Idempotency-Key")))
-    return await _take(backend, name, found, adopt(body.decode("utf-8-sig", "replace"), DataType.JSON), identifier)
+    identifier = request.headers.get(str(options.get("idHeader", "Idempotency-Key")), "")
+    return await _take(backend, name, found, Event(identifier, body.decode("utf-8-sig", "replace")))

@@ -26,13 +26,16 @@ from benchmarks.harness import fresh_server
 from benchmarks.made_up import value_for
 from benchmarks.stand_ins import Samples, StandIns, Stub
 from headrace.compiler import compile_document
-from headrace.document.enums import InOutType, TriggerType
+from headrace.document.enums import InOutType
 from headrace.document.model import Document, TriggerConfig
 from headrace.document.source import Source, integration_name, read_file
 from headrace.errors import HeadraceError, shorten
 from headrace.expressions.references import ERROR_INFO
 from headrace.expressions.typed import unwrap
-from headrace.plan import EVENT_TRIGGERS, PUBSUB_TRIGGERS, Need
+from headrace.plan import API_TRIGGER, Need
+from headrace.triggers.base import EventKind
+from headrace.triggers.pubsub import PubSubTrigger
+from headrace.triggers.registry import TRIGGER_KINDS
 from tests.services.rabbitmq import rabbitmq
 from tests.support.server import Execution, Integration, Server
 
@@ -69,7 +72,7 @@ class Export:
     @property
     def entries(self) -> list[TriggerConfig]:
         """The API and event triggers that the export does not call itself. Where it calls them all, the first."""
-        fired = (TriggerType.API, *EVENT_TRIGGERS)
+        fired = (API_TRIGGER, *_types_of(EventKind))
         public = [item for item in self.document.trigger_configs if item.trigger_type in fired]
         called = {trigger for _, trigger in self.calls}
         return [item for item in public if item.trigger_id not in called] or public[:1]
@@ -82,6 +85,10 @@ class Result:
     notes: list[str] = field(default_factory=list)
     used: set[str] = field(default_factory=set)  # The stand-ins that its runs reached.
     had_errors: bool = False
+
+
+def _types_of(family: type) -> list[str]:
+    return [name for name, kind in TRIGGER_KINDS.items() if issubclass(kind, family)]
 
 
 def load(path: Path) -> Export:
@@ -114,7 +121,7 @@ def made_up_inputs(export: Export, trigger: TriggerConfig, samples: Samples) -> 
     variables = export.document.integration_parameters
     by_role = [item.key for item in variables if item.input_output_type in (InOutType.IN, InOutType.IN_OUT)]
     taken = [] if trigger.trigger_id in export.converted else trigger.input_variables.names or by_role
-    message = {_MESSAGE: samples.inputs[_MESSAGE]} if trigger.trigger_type in PUBSUB_TRIGGERS else {}
+    message = {_MESSAGE: samples.inputs[_MESSAGE]} if trigger.trigger_type in _types_of(PubSubTrigger) else {}
     # Google's editor writes "" or {} where the author gave no default.
     return message | {
         item.key: samples.inputs.get(item.key, value_for(item))
@@ -185,7 +192,7 @@ def succeeded_tasks(run: Execution) -> Iterator[tuple[str, str, str]]:
 def fire(integration: Integration, trigger: TriggerConfig, inputs: dict[str, Any], result: Result) -> Execution | None:
     """The result keeps the first state that is no success."""
     # Failure policies depend on the mode, and clocks and events start asynchronous runs.
-    waits = trigger.trigger_type is TriggerType.API and trigger.trigger_id not in result.export.converted
+    waits = trigger.trigger_type == API_TRIGGER and trigger.trigger_id not in result.export.converted
     reply = integration.post(inputs, trigger=trigger.trigger_id, wait=waits).json()
     run = Execution(integration.server, reply["executionId"]) if "executionId" in reply else None
     state, messages = (finish(run), errors(run)) if run else ("NOT STARTED", [reply["error"]["message"]])

@@ -1,7 +1,7 @@
 """The Plan: a compiled document. It is stored and lives in workflow histories, so these models only ever grow."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
@@ -11,15 +11,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from headrace import limits
-from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
+from headrace.document.enums import RetryStrategy, TaskExecutionStrategy
 from headrace.errors import InvalidError, NotFoundError, UnfamiliarError
 from headrace.expressions.values import DataType, Variables, adopt, check_value, convert_exactly, quote
 
 RETRYING = (RetryStrategy.FIXED_INTERVAL, RetryStrategy.LINEAR_BACKOFF, RetryStrategy.EXPONENTIAL_BACKOFF)
 RESTART = RetryStrategy.RESTART_INTEGRATION_WITH_BACKOFF
-CALLED_TRIGGERS = (TriggerType.API, TriggerType.PRIVATE_TRIGGER)
-PUBSUB_TRIGGERS = (TriggerType.CLOUD_PUBSUB_EXTERNAL, TriggerType.CLOUD_PUBSUB)
-EVENT_TRIGGERS = (*PUBSUB_TRIGGERS, TriggerType.INTEGRATION_CONNECTOR_TRIGGER)
+API_TRIGGER = "API"
+PRIVATE_TRIGGER = "PRIVATE_TRIGGER"
 # A timer of this length pauses its run.
 SHORTEST_PAUSE = timedelta(seconds=60)
 
@@ -155,7 +154,7 @@ class Variable(Message):
 
 class Trigger(Message):
     id: str
-    type: TriggerType
+    type: str  # A name of its kind, in `headrace.triggers`.
     number: str = ""
     start: Fork
     catcher: str = ""
@@ -166,6 +165,27 @@ class Trigger(Message):
     variable: str = ""
     topic: str = ""
     connections: list[str] = []
+
+    @property
+    def is_api(self) -> bool:
+        return self.type == API_TRIGGER
+
+    @property
+    def is_private(self) -> bool:
+        return self.type == PRIVATE_TRIGGER
+
+    @property
+    def is_called(self) -> bool:
+        """Whether a sub-integration task can call it, and a caller wait for it."""
+        return self.is_api or self.is_private
+
+    @property
+    def takes_events(self) -> bool:
+        return bool(self.variable)
+
+
+def any_trigger(_: Trigger) -> bool:
+    return True
 
 
 class Need(Message):
@@ -249,11 +269,11 @@ class Plan(Message):
             defaults={name: variable.default for name, variable in self.variables.items()},
         )
 
-    def find_trigger(self, wanted: str | None, types: Iterable[TriggerType] = ()) -> Trigger:
+    def find_trigger(self, wanted: str | None, among: Callable[[Trigger], bool] | None = None) -> Trigger:
         """The trigger with this id or name; with neither, the only one. By default, of those that callers may fire."""
-        has_api = any(trigger.type is TriggerType.API for trigger in self.triggers.values())
-        types = tuple(types) or (TriggerType.API, *(EVENT_TRIGGERS if wanted or not has_api else ()))
-        offered = [trigger for trigger in self.triggers.values() if trigger.type in types]
+        events_too = bool(wanted) or not any(trigger.is_api for trigger in self.triggers.values())
+        among = among or (lambda trigger: trigger.is_api or (events_too and trigger.takes_events))
+        offered = list(filter(among, self.triggers.values()))
         matching = [trigger for trigger in offered if trigger.id == wanted] or [
             trigger for trigger in offered if not wanted or trigger.id.partition("/")[2] == wanted
         ]

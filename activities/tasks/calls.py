@@ -12,14 +12,13 @@ from activities.tasks.parameters import Map, upper
 from headrace import limits
 from headrace.compiler.needs import serves_itself
 from headrace.compiler.parameters import Required, TypeName, Verbatim
-from headrace.document.enums import TriggerType
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
 from headrace.expressions.references import EXECUTION_ID, is_read_only, parse_reference
 from headrace.expressions.values import DataType, adopt, quote
-from headrace.plan import CALLED_TRIGGERS, Mode, Need, Published, Style, Trigger
+from headrace.plan import Mode, Need, Published, Style, Trigger
 
 
 def _elements(value: Any) -> Any:
@@ -128,14 +127,14 @@ class CallingTask(EffectTask):
         plan, origin = context.plan, context.assignment.origin
         own = Published(origin.version_id, origin.version_number, plan)
         own_trigger = plan.triggers.get(self.trigger_id)
-        private = own_trigger is not None and own_trigger.type is TriggerType.PRIVATE_TRIGGER
+        private = own_trigger is not None and own_trigger.is_private
         if own_trigger and private and self.workflow_name in ("", plan.integration):
             return [(own, own_trigger)]  # It is part of this run, which keeps its version.
         if self.workflow_name and (published := await services.versions.find_published(self.workflow_name)):
-            return [(published, published.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
+            return [(published, published.plan.find_trigger(self.trigger_id, _is_called))]
         need = Need(what="integration", name=self.workflow_name, task=context.node.id, trigger=self.trigger_id)
         if self.workflow_name and serves_itself(plan, need):
-            return [(own, plan.find_trigger(self.trigger_id, CALLED_TRIGGERS))]
+            return [(own, plan.find_trigger(self.trigger_id, _is_called))]
         offering = [item for item in await services.versions.all_published() if self.trigger_id in item.plan.triggers]
         if self.workflow_name:
             others = ", ".join(item.plan.integration for item in offering if item.plan.integration != plan.integration)
@@ -143,7 +142,7 @@ class CallingTask(EffectTask):
             raise NotFoundError(f"no integration named {self.workflow_name} is published{hint}")
         if not offering:
             raise NotFoundError(f"no published integration has the trigger {self.trigger_id}")
-        return [(item, item.plan.find_trigger(self.trigger_id, CALLED_TRIGGERS)) for item in offering]
+        return [(item, item.plan.find_trigger(self.trigger_id, _is_called)) for item in offering]
 
 
 def _as_array(element: Any) -> Any:
@@ -159,3 +158,7 @@ def _deeper(depth: int, limit: int) -> int:
     if depth >= limit:
         raise PermanentError(f"sub-integrations call each other deeper than the limit of {limit:,} levels", 400)
     return depth + 1
+
+
+def _is_called(trigger: Trigger) -> bool:
+    return trigger.is_called

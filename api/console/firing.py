@@ -13,10 +13,9 @@ from api.backend import Backend, UsesBackend
 from api.console.fields import Field, field_for, values_of
 from api.console.formats import sentence, url
 from api.console.pages import answer_of, console_router, go, page
-from headrace.document.enums import TriggerType
 from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import json_text
-from headrace.plan import EVENT_TRIGGERS, Published, Trigger
+from headrace.plan import Published, Trigger
 
 router = console_router("/console/integrations/{name}")
 
@@ -33,7 +32,7 @@ class _Call:
 async def _call(request: Request, backend: Backend, name: str, wanted: str) -> _Call:
     published, form = await backend.versions.published(name), await request.form()
     plan = published.plan
-    triggers = [item for item in plan.triggers.values() if item.type in (TriggerType.API, *EVENT_TRIGGERS)]
+    triggers = [item for item in plan.triggers.values() if item.is_api or item.takes_events]
     trigger = plan.find_trigger(wanted) if wanted else next(iter(triggers), None)
     may_read = holds(request.scope["caller"], Role.VIEWER)
     inputs = trigger.inputs if trigger else []

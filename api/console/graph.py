@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 
 from api.console.formats import duration
 from api.console.layout import WIDTH, Link, Point, Rect, arrange, bounds, keep_places
-from headrace.document.enums import RetryStrategy, TaskExecutionStrategy, TriggerType
+from headrace.document.enums import RetryStrategy, TaskExecutionStrategy
 from headrace.document.model import Document
 from headrace.plan import RESTART, RETRYING, Fork, Node, Plan, Policy, Trigger, reachable
+from headrace.triggers.registry import kind_of
 
 _TEXT_ROOM = WIDTH - 62
 _CONDITION_ROOM = 30  # Characters.
@@ -25,11 +26,6 @@ _ICONS = {
     **{"Call REST Endpoint": "globe", "Data Mapping": "shuffle", "Data Transformer": "braces", "JavaScript": "code"},
     **{"Send Email": "mail", "Approval": "user-check", "Suspend": "pause", "Timer": "timer", "Connectors": "plug"},
     **{"Call Integration": "workflow", "Return": "corner-down-left", "Cloud Function": "cloud"},
-}
-_TRIGGERS = {
-    TriggerType.API: ("API trigger", "zap"),
-    TriggerType.PRIVATE_TRIGGER: ("Private trigger", "lock"),
-    **dict.fromkeys((TriggerType.CRON, TriggerType.CLOUD_SCHEDULER), ("Schedule", "calendar-clock")),
 }
 _JOINS = {
     TaskExecutionStrategy.WHEN_ANY_SUCCEED: "After any branch",
@@ -127,10 +123,12 @@ def _catchers_of(item: Node | Trigger) -> list[tuple[str, str]]:
 
 
 def _trigger_box(trigger: Trigger, notes: list[str]) -> Box:
-    kind, icon = _TRIGGERS.get(trigger.type, ("Event trigger", "radio"))
+    kind = kind_of(trigger)
     steps = trigger.id.split("/")
     label = trigger.topic or steps[min(1, len(steps) - 1) if trigger.cron else -1] or trigger.id
-    return Box(role="trigger", id=trigger.id, label=label, kind=kind, icon=icon, notes=[trigger.cron, *notes])
+    return Box(
+        role="trigger", id=trigger.id, label=label, kind=kind.title, icon=kind.icon, notes=[trigger.cron, *notes]
+    )
 
 
 def _task_box(node: Node, notes: list[str]) -> Box:
@@ -160,7 +158,7 @@ def _positions(plan: Plan, document: Document) -> Iterator[tuple[str, Point]]:
 
 def _reached(plan: Plan, trigger_id: str) -> Plan:
     """The part that an execution of one trigger can run, which takes in the private triggers."""
-    triggers = {k: t for k, t in plan.triggers.items() if k == trigger_id or t.type is TriggerType.PRIVATE_TRIGGER}
+    triggers = {k: t for k, t in plan.triggers.items() if k == trigger_id or t.is_private}
     flows = [plan.flows[key] for key in triggers]
     tasks = {key: node for flow in flows for key, node in flow.tasks.items()}
     catchers = {name: fork for flow in flows for name, fork in flow.catchers.items()}

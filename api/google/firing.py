@@ -15,13 +15,12 @@ from api.google.logs import typed
 from api.google.names import ANY, google_router
 from api.google.versions import source_from, source_of
 from api.wire import Json, Payload, ServerTimeout
-from headrace.document.enums import TriggerType
 from headrace.document.source import Source, check_name
 from headrace.engine.records import Record, Start
 from headrace.errors import ConflictError, InvalidError, NotFoundError
 from headrace.expressions.typed import unwrap
 from headrace.expressions.values import Variables
-from headrace.plan import Mode, Published
+from headrace.plan import Mode, Published, any_trigger
 
 router = google_router("Firing")
 router_v2 = google_router("Firing", "v2")
@@ -143,7 +142,7 @@ async def execute_event(backend: UsesBackend, name: str, inputs: Inputs = None, 
 
 async def _test(backend: Backend, name: str, source: Source, origin: tuple[str, int], body: Test) -> Json:
     plan = (await backend.publisher.compile(check_name(name), source, body.config_parameters)).plan
-    trigger = plan.find_trigger(body.trigger_id, TriggerType)
+    trigger = plan.find_trigger(body.trigger_id, any_trigger)
     inputs, mode = plan.accept(trigger, plain(body.input_parameters)), Mode.ASYNC if body.async_execution else Mode.SYNC
     await backend.versions.keep_plan(plan)
     start = backend.executions.prepare(Published(*origin, plan), trigger, inputs, mode)

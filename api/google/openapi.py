@@ -13,7 +13,6 @@ from api.backend import UsesBackend
 from api.google.names import Location
 from api.google.versions import FileFormat, as_format
 from api.wire import Json, JsonRoute, Payload
-from headrace.document.enums import TriggerType
 from headrace.document.source import Source
 from headrace.errors import InvalidError
 from headrace.expressions.values import DataType, json_text, parse_json
@@ -74,7 +73,7 @@ async def generate(backend: UsesBackend, parent: Location, body: Generate) -> Js
     paths = {}
     for resource in body.api_trigger_resources:
         plan = (await backend.versions.published(resource.integration_resource.rpartition("/")[2])).plan
-        every = [trigger.id for trigger in plan.triggers.values() if trigger.type is TriggerType.API]
+        every = [trigger.id for trigger in plan.triggers.values() if trigger.is_api]
         for trigger in map(plan.find_trigger, resource.trigger_id or every):
             path = f"/v2/{quote(parent)}/integrations/{plan.integration}:execute?triggerId={quote(trigger.id)}"
             paths[path] = {"post": _operation(plan, trigger)}

@@ -13,10 +13,9 @@ from cli.files.documents import Selection, load_first
 from cli.files.inputs import read_inputs
 from cli.server.embedded import temporal_server
 from cli.server.signals import until_signalled
-from headrace.document.enums import TriggerType
 from headrace.engine.records import Record, State
 from headrace.errors import InvalidError
-from headrace.plan import CALLED_TRIGGERS, Mode, Plan, Trigger
+from headrace.plan import Mode, Plan, Trigger
 from headrace.settings import Settings
 
 
@@ -27,7 +26,7 @@ async def run_once(
     plan = first.compiled.plan
     trigger = _choose_trigger(plan, wanted)
     given = plan.accept(trigger, read_inputs(inputs, trigger.id, {name: plan.types[name] for name in trigger.inputs}))
-    mode = Mode.SYNC if trigger.type in CALLED_TRIGGERS and not asynchronous else Mode.ASYNC
+    mode = Mode.SYNC if trigger.is_called and not asynchronous else Mode.ASYNC
     with until_signalled(), tempfile.TemporaryDirectory(prefix="headrace-") as folder:
         async with AsyncExitStack() as stack:
             settings = _for_one_run(settings, Path(folder))
@@ -65,13 +64,12 @@ def _for_one_run(settings: Settings, folder: Path) -> Settings:
 def _choose_trigger(plan: Plan, wanted: str | None) -> Trigger:
     """Any trigger can be named. Otherwise the API triggers come first, and of them those that no task calls."""
     called = {need.trigger for need in plan.needs}
-    api = [trigger for trigger in plan.triggers.values() if trigger.type is TriggerType.API]
+    api = [trigger for trigger in plan.triggers.values() if trigger.is_api]
     entrances = [trigger for trigger in api if trigger.id not in called] or api
     if not wanted and len(entrances) == 1:
         return entrances[0]
-    public = [kind for kind in TriggerType if wanted or kind is not TriggerType.PRIVATE_TRIGGER]
     try:
-        return plan.find_trigger(wanted, public)
+        return plan.find_trigger(wanted, lambda trigger: bool(wanted) or not trigger.is_private)
     except InvalidError as error:
         raise InvalidError(f"{error} with --trigger") from None
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 from headrace.compiler.findings import Findings
-from headrace.document.enums import NextTasksExecutionPolicy, TaskExecutionStrategy, TriggerType
+from headrace.document.enums import NextTasksExecutionPolicy, TaskExecutionStrategy
 from headrace.document.model import Document, NextTask
 from headrace.errors import suggest
 from headrace.expressions.values import quote
@@ -106,7 +106,7 @@ def _check_joins(plan: Plan, findings: Findings) -> None:
 def _check_private_calls(plan: Plan, awaited: list[Need], findings: Findings) -> None:
     for call in awaited:
         trigger = plan.triggers.get(call.trigger)
-        if trigger and trigger.type is TriggerType.PRIVATE_TRIGGER:
+        if trigger and trigger.is_private:
             pausing = [plan.tasks[task] for task in reachable(plan.tasks, [trigger.start]) if plan.tasks[task].pauses]
             if pausing:
                 message = f"{trigger.id} leads to {pausing[0]}, which pauses; call it ASYNC, or make it an API trigger"

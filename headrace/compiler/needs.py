@@ -3,7 +3,8 @@
 from collections.abc import Container
 
 from headrace.errors import Problem
-from headrace.plan import PUBSUB_TRIGGERS, Need, Plan
+from headrace.plan import Need, Plan
+from headrace.triggers.registry import kind_of
 
 _UNMET = {
     "integration": (
@@ -26,16 +27,7 @@ def serves_itself(plan: Plan, need: Need) -> bool:
 
 def missing(plan: Plan, present: Container[tuple[str, str]]) -> list[Need]:
     """`present` holds what exists, as pairs of a need's `what` and `name`."""
-    unfed = [
-        Need(
-            what="connection",
-            name=trigger.connections[-1],
-            trigger=trigger.id,
-            system="pubsub" if trigger.type in PUBSUB_TRIGGERS else "",
-        )
-        for trigger in plan.triggers.values()
-        if trigger.connections and not any(("connection", name) in present for name in trigger.connections)
-    ]
+    unfed = [need for trigger in plan.triggers.values() for need in kind_of(trigger).missing(trigger, present)]
     return unfed + [
         need
         for need in plan.needs

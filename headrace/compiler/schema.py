@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 from headrace.compiler.descriptions import Description, describe
 from headrace.compiler.kinds import Kinds, TaskKind
 from headrace.document.model import Document
+from headrace.triggers.schema import describe_triggers
 
 # Any parameter may be a reference, or come in Google's wrapper.
 _REFERENCE = {"type": "string", "pattern": r"\$.+\$"}
@@ -36,6 +37,7 @@ def document_schema(kinds: Kinds) -> dict[str, Any]:
         }
         for name, kind in kinds.items()
     ]
+    describe_triggers(definitions)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **definitions.pop("Document"),

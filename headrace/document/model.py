@@ -6,6 +6,7 @@ Every field has a default, so that a document with faults can still be read to i
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -25,6 +26,7 @@ from headrace.expressions.typed import is_wrapper, unwrap
 from headrace.expressions.values import is_number, to_text
 
 SKIP_FAULTS = "skip faults"
+UNSPECIFIED_TRIGGER = "TRIGGER_TYPE_UNSPECIFIED"
 
 
 def _as_text(value: Any) -> Any:
@@ -33,6 +35,12 @@ def _as_text(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
+
+
+def _trigger_type(given: str) -> str:
+    """As lenient as the enums. Which types there are is for `headrace.triggers` to say."""
+    name = given.strip().upper()
+    return "" if name in (UNSPECIFIED_TRIGGER, "UNSPECIFIED") else name
 
 
 def _parameter_value(value: Any) -> Any:
@@ -148,7 +156,7 @@ class TriggerVariables(Part):
 
 
 class TriggerConfig(Part):
-    trigger_type: enums.TriggerType = enums.TriggerType.UNSPECIFIED
+    trigger_type: Annotated[str, AfterValidator(_trigger_type)] = ""
     trigger_id: Text = ""
     """Such as `api_trigger/NAME`. Either this or the type and properties are enough."""
     trigger_number: Text = ""

@@ -7,7 +7,6 @@ from enum import Enum, auto
 from typing import Any
 
 from headrace import limits
-from headrace.document.enums import TriggerType
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, SubExecution
 from headrace.errors import HeadraceError, InvalidError, PermanentError, TaskError
@@ -76,7 +75,7 @@ class Loop(Message):
     @property
     def placement(self) -> Placement:
         flow = self.calls.child.flow
-        private = flow.trigger.type is TriggerType.PRIVATE_TRIGGER
+        private = flow.trigger.is_private
         long = len(self.calls.elements or ()) > _VISIBLE_PASSES or self.done >= _VISIBLE_PASSES
         if flow.can_pause:
             return Placement.DETACHED
@@ -210,7 +209,7 @@ class Loop(Message):
 
     def _log(self, record: Record, failed: bool) -> None:
         """A private trigger's tasks appear in the caller's log."""
-        private = self.calls.child.flow.trigger.type is TriggerType.PRIVATE_TRIGGER
+        private = self.calls.child.flow.trigger.is_private
         if private and (failed or self.done <= limits.LOGGED_PASSES):
             for entry in record.entries[: _LOGGED_ENTRIES - len(self.entries)]:
                 entry.ancestors = [(self.calls.task.id, self.done), *entry.ancestors]

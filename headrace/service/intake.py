@@ -1,26 +1,15 @@
 """Takes in a message for an event trigger. Once that returns, the message is durable and may be acknowledged."""
 
+import uuid
 from dataclasses import dataclass
-from typing import Any
 
 from headrace.errors import HeadraceError
 from headrace.operations.outbox import EventContent, NewEvent, Outbox
 from headrace.plan import Mode, Trigger
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions, derive_id
-
-
-def pubsub_message(
-    data: str, attributes: dict[str, str], identifier: str, time: str, ordering_key: str
-) -> dict[str, Any]:
-    """What a flow reads as CloudPubSubMessage. `data` is text, and not base64."""
-    return {
-        "data": data,
-        "attributes": attributes,
-        "messageId": identifier,
-        "publishTime": time,
-        "orderingKey": ordering_key,
-    }
+from headrace.triggers.base import Event
+from headrace.triggers.registry import event_kind_of
 
 
 @dataclass(frozen=True)
@@ -29,9 +18,12 @@ class Intake:
     executions: Executions
     outbox: Outbox
 
-    async def take(self, integration: str, trigger: Trigger, payload: Any, message_id: str) -> str:
+    async def take(self, integration: str, trigger: Trigger, event: Event) -> str:
         """Returns the execution's id, which a redelivery shares. What cannot start now goes to the outbox."""
-        execution_id, inputs = derive_id(integration, trigger.id, message_id), {trigger.variable: payload}
+        kind = event_kind_of(trigger)
+        assert kind, "feeds and routes look only among event triggers"
+        message_id = event.id or str(uuid.uuid4())
+        execution_id, inputs = derive_id(integration, trigger.id, message_id), {trigger.variable: kind.payload(event)}
         try:
             published = await self.versions.published(integration)
             current = published.plan.find_trigger(trigger.id)

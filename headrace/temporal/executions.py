@@ -20,7 +20,6 @@ from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from headrace import metrics
-from headrace.document.enums import TriggerType
 from headrace.engine.ledger import check_fit
 from headrace.engine.records import (
     CANCELLED,
@@ -37,7 +36,7 @@ from headrace.engine.records import (
 from headrace.engine.run import record_of_lost_run
 from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
 from headrace.expressions.values import Variables, adopt
-from headrace.plan import ENGINE, Mode, Published, Trigger
+from headrace.plan import ENGINE, Mode, Published, Trigger, any_trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
@@ -87,7 +86,7 @@ class Executions:
     def prepare_replay(self, published: Published, original: Original, progress: Progress | None, reason: str) -> Start:
         """A new execution of the version now published: from `progress`, or with none from the beginning."""
         plan = published.plan
-        trigger = plan.find_trigger(original.trigger_id, TriggerType)
+        trigger = plan.find_trigger(original.trigger_id, any_trigger)
         inputs = {name: adopt(value, plan.types.get(name)) for name, value in original.inputs.items()}
         start = self.prepare(published, trigger, inputs, original.mode)
         if progress:

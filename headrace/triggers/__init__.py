@@ -1,1 +1,1 @@
-"""The kinds of trigger, one module each."""
+"""The kinds of trigger, one module each. `base` is what they are written against, and `registry` lists them."""

@@ -1,0 +1,46 @@
+"""The Pub/Sub trigger."""
+
+from typing import Any
+
+from pydantic import Field
+
+from headrace.triggers.base import Draft, Event, EventKind, Subscription
+
+
+class PubSubTrigger(EventKind):
+    """Fired by each message of a topic, which the flow reads as CloudPubSubMessage."""
+
+    names = ("CLOUD_PUBSUB_EXTERNAL",)
+    prefix = "cloud_pubsub_external_trigger"
+    route = "push"
+    system = "pubsub"
+
+    name: str = Field("", alias="Subscription name")
+    """`PROJECT_TOPIC`. The connection named after the topic feeds the trigger, or else the one named `pubsub`."""
+    project: str = Field("", alias="IP Project name")
+    """Only for Google. Here the connection says which project it is."""
+    service_account: str = Field("", alias="Service account")
+    """Only for Google. Here the connection holds the credentials."""
+
+    def subscription(self, draft: Draft) -> Subscription:
+        # Google joins project and topic with an underscore, which a project's id cannot hold.
+        topic = (self.name or draft.trigger.id.rpartition("/")[2]).split("_", 1)[-1]
+        return Subscription("CloudPubSubMessage", topic, [topic, "pubsub"])
+
+    @classmethod
+    def payload(cls, event: Event) -> dict[str, Any]:
+        """`data` is text, and not base64."""
+        return {
+            "data": event.data,
+            "attributes": event.attributes,
+            "messageId": event.id,
+            "publishTime": event.time,
+            "orderingKey": event.ordering_key,
+        }
+
+
+class InternalPubSubTrigger(PubSubTrigger):
+    """The same as CLOUD_PUBSUB_EXTERNAL."""
+
+    names = ("CLOUD_PUBSUB",)
+    prefix = ""
