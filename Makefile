@@ -39,6 +39,7 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m deptry .
 
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only .

@@ -1,4 +1,8 @@
-"""Finds the `temporal` program, or fetches conda-forge's build of it once."""
+"""Finds the `temporal` program, or fetches conda-forge's build of it once.
+
+Rattler is large, but it finds this platform's build in the channel's index and checks its hash. A plain download would
+need an address and a hash for each platform kept here, and Temporal publishes no Python package of the program.
+"""
 
 import shutil
 import sys
