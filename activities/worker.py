@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cachetools import FIFOCache
 from temporalio import activity
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
@@ -39,7 +40,7 @@ class Activities:
         self._express_slots = asyncio.Semaphore(express_slots)
         self._services = services
         self._kinds = kinds
-        self._tasks: dict[str, Tasks] = {}
+        self._tasks: FIFOCache[str, Tasks] = FIFOCache(_PREPARED_PLANS)
 
     @property
     def all(self) -> list[Callable[..., Any]]:
@@ -100,10 +101,7 @@ class Activities:
 
     async def _tasks_of(self, plan_hash: str) -> Tasks:
         if plan_hash not in self._tasks:
-            tasks = Tasks(await self._services.versions.plan(plan_hash), self._kinds)
-            if len(self._tasks) >= _PREPARED_PLANS:
-                del self._tasks[next(iter(self._tasks))]
-            self._tasks[plan_hash] = tasks
+            self._tasks[plan_hash] = Tasks(await self._services.versions.plan(plan_hash), self._kinds)
         return self._tasks[plan_hash]
 
     @activity.defn(name=protocol.BATCH_ACTIVITY)

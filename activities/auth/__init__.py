@@ -9,6 +9,8 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 
+from cachetools import FIFOCache
+
 from activities.auth import google, oauth
 from activities.auth.tokens import Token
 from activities.http.client import Http
@@ -28,7 +30,7 @@ class Credentials:
         self._vault = vault
         self._http = http
         # By profile and audience, with the time at which the profile was last changed.
-        self._tokens: dict[tuple[str, str], tuple[datetime, Token]] = {}
+        self._tokens: FIFOCache[tuple[str, str], tuple[datetime, Token]] = FIFOCache(_KEPT_TOKENS)
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._contexts: dict[tuple[str, bool], ssl.SSLContext] = {}
 
@@ -82,8 +84,6 @@ class Credentials:
                 else:
                     token = await oauth.fetch_token(self._http, self._vault, item, request, refused)
                 self._tokens[item.id, audience] = (item.update_time, token)
-                if len(self._tokens) > _KEPT_TOKENS:
-                    del self._tokens[next(iter(self._tokens))]
             return token
 
     async def _context(self, profile: AuthProfile, verify: bool) -> ssl.SSLContext | None:

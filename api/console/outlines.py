@@ -1,10 +1,11 @@
 """A version with all that its page shows: its drawing, its tasks' parameters, and the compiler's problems."""
 
 import asyncio
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+
+from cachetools import FIFOCache
 
 from api.backend import Backend
 from api.console.documents import Secrets
@@ -22,7 +23,7 @@ from headrace.store.versions import Version
 
 _KEPT_DRAWINGS = 50
 # An execution's page is asked for several times a second, and neither a plan nor its version ever changes.
-_drawings: OrderedDict[tuple[str, str, str, bool], Drawing] = OrderedDict()
+_drawings: FIFOCache[tuple[str, str, str, bool], Drawing] = FIFOCache(_KEPT_DRAWINGS)
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,4 @@ async def drawing_of(backend: Backend, record: Record, with_conditions: bool) ->
     with suppress(NotFoundError):  # The plan outlives its version, and loses only the positions.
         data = (await source_of(await backend.versions.get(record.integration, record.origin.version_id))).data
     drawing = _drawings[key] = await asyncio.to_thread(lambda: draw(plan, _read(data), *key[2:]))
-    if len(_drawings) > _KEPT_DRAWINGS:
-        _drawings.popitem(last=False)
     return drawing

@@ -1,11 +1,11 @@
 """Versions of integrations, and the plans that they were published as."""
 
 import uuid
-from collections import OrderedDict
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from cachetools import LRUCache
 from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
@@ -76,7 +76,7 @@ def _retire_active(connection: Connection, integration: str) -> None:
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._plans: OrderedDict[str, Plan] = OrderedDict()
+        self._plans: LRUCache[str, Plan] = LRUCache(_CACHED_PLANS)
 
     async def add(self, integration: str, source: Source) -> Version:
         def work(connection: Connection) -> Version:
@@ -188,7 +188,4 @@ class Versions:
                     f"the store has no plan {plan_hash}; is this the database that it was published to?"
                 )
             self._plans[plan_hash] = Plan.read(from_json(body))
-            if len(self._plans) > _CACHED_PLANS:
-                self._plans.popitem(last=False)
-        self._plans.move_to_end(plan_hash)
         return self._plans[plan_hash]
