@@ -104,7 +104,7 @@ class StandIns:
         """With this one row. A column named `id` is the key."""
         row = dict({name.lower(): (name, value) for name, value in row.items()}.values())  # SQLite ignores case.
         columns = [
-            f'"{name}" {_COLUMN_TYPES.get(type(value), "text")}{" PRIMARY KEY" * (name == "id")}'
+            f'"{name}" {_COLUMN_TYPES.get(type(value), "text")}{" PRIMARY KEY" if name == "id" else ""}'
             for name, value in row.items()
         ]
         values = [to_text(value) if isinstance(value, dict | list) else value for value in row.values()]

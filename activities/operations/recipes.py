@@ -79,15 +79,14 @@ async def _act(services: Services, recipe: Recipe) -> tuple[int, list[str]]:
 async def _trial(services: Services, recipe: Recipe) -> dict[str, Any]:
     saved = (await services.operations.recipes.state(recipe.name))["saved"].get("trigger")
     result, listed = await _ask_trigger(services, recipe, saved)
-    found = (
-        await services.operations.recipes.unseen(recipe.name, listed)
-        if listed
-        else [result.output] * bool(result.output)
-    )
+    if listed:
+        found = await services.operations.recipes.unseen(recipe.name, listed)
+    else:
+        found = [result.output] if result.output else []
     return {
         "outcome": "TRIGGER_FAILED" if result.error else "TRIAL",
         "found": found[:100],
-        "errors": [result.error] * bool(result.error),
+        "errors": [result.error] if result.error else [],
     }
 
 

@@ -44,7 +44,7 @@ def _fire(caller: Caller, event: Event) -> str:
 
 def _end_of(caller: Caller, execution_id: str, may_be_unstarted: bool = False) -> str:
     def final_state() -> str | None:
-        reply = caller.send("GET", _path(execution_id), accept=(404,) * may_be_unstarted)
+        reply = caller.send("GET", _path(execution_id), accept=(404,) if may_be_unstarted else ())
         state = reply.json().get("executionDetails", {}).get("state")
         return state if state in _FINAL else None
 

@@ -119,7 +119,8 @@ class Groups:
 
     async def set_policy(self, key: str, on_failure: OnFailure) -> None:
         def work(connection: Connection) -> None:
-            held_by = _group(connection, key)["held_by"] * (on_failure == "hold")
+            group = _group(connection, key)
+            held_by = group["held_by"] if on_failure == "hold" else []
             connection.execute(update(groups).filter_by(key=key).values(on_failure=on_failure, held_by=held_by))
             wake(connection, "group", [key])
 

@@ -72,9 +72,14 @@ def fill_markers(form: Any, values: dict[str, Any]) -> Any:
         return [fill_markers(item, values) for item in form]
     if not isinstance(form, str):
         return form
+
+    def section(match: re.Match[str]) -> str:
+        is_set, wants_it_set = bool(values.get(match[2])), match[1] == "#"
+        return match[3] if is_set == wants_it_set else ""
+
     count = 1
     while count:
-        form, count = _SECTION.subn(lambda match: match[3] * (bool(values.get(match[2])) == (match[1] == "#")), form)
+        form, count = _SECTION.subn(section, form)
     return _MARKER.sub(lambda match: "" if values.get(match[1]) is None else to_text(values[match[1]]), form)
 
 

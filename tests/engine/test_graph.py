@@ -45,7 +45,7 @@ def test_first_match_skips_the_other_edges_and_what_follows_them(engine, service
 
 
 def test_a_chain_of_data_tasks_is_one_local_activity_with_every_task_logged(engine):
-    chain = [plus(str(n), "n", then=[str(n + 1)] * (n < 9)) for n in range(10)]
+    chain = [plus(str(n), "n", then=[str(n + 1)] if n < 9 else []) for n in range(10)]
     run = engine.publish(document(*chain, variables=[var("n", "INT", "IN_OUT")])).fire(n=2**62).reaches("SUCCEEDED")
     assert [shot["params"]["n"] for shot in run.snapshots] == [{"intValue": str(2**62 + n + 1)} for n in range(10)]
     events = run.history().events

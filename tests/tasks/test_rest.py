@@ -123,7 +123,7 @@ def test_a_reply_past_the_limit_is_refused_even_when_compressed(server, service)
 
 def test_connections_are_reused_and_cookies_are_not(server, service):
     service.on("/0", Answer(headers={"Set-Cookie": "session=1"}))
-    server.publish(document(*(post(service, str(n), [str(n + 1)] * (n < 4)) for n in range(5)))).call()
+    server.publish(document(*(post(service, str(n), [str(n + 1)] if n < 4 else []) for n in range(5)))).call()
     assert len({call.client_port for call in service.calls}) < 5
     assert not any(call.headers["Cookie"] for call in service.calls)
 

@@ -197,7 +197,7 @@ def test_a_schema_is_never_fetched(service):
 
 def test_a_chain_at_the_task_limit_compiles_and_a_longer_one_does_not():
     def chain(count):
-        return document(*(task("EmailTask", str(n), [str(n + 1)] * (n + 1 < count)) for n in range(count)))
+        return document(*(task("EmailTask", str(n), [str(n + 1)] if n + 1 < count else []) for n in range(count)))
 
     assert len(compiled(chain(1000)).plan.flows["api_trigger/main"].tasks) == 1000
     assert "limit of 1,000" in problems(chain(1001))[0]

@@ -16,7 +16,7 @@ def data_tasks(server, stub):
     chain = document(plus("a", "n", then="b"), plus("b", "n"), variables=N)
     assert server.publish(chain, "data-chain").call() == {"n": 2}
     # Conditions keep these from being one chain, and every fiftieth is a regular activity.
-    steps = [plus(f"t{n}", "n", then=[when("$n$ > 0", f"t{n + 1}")] * (n < 51)) for n in range(52)]
+    steps = [plus(f"t{n}", "n", then=[when("$n$ > 0", f"t{n + 1}")] if n < 51 else []) for n in range(52)]
     assert server.publish(document(*steps, variables=N), "data-steps").call() == {"n": 52}
 
 

@@ -55,7 +55,8 @@ def _routes():
         for method in route.methods:
             yield (line := f"route {method} {unnamed(route.path)}")
             for parameter in paths.get(route.path_format, {}).get(method.lower(), {}).get("parameters", []):
-                yield from [f"{line} {parameter['in']}:{parameter['name']}"] * (parameter["in"] != "path")
+                if parameter["in"] != "path":
+                    yield f"{line} {parameter['in']}:{parameter['name']}"
 
 
 def surface():

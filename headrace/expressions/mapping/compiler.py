@@ -160,7 +160,8 @@ class _Compiler:
         wanted, given = len(call.function.parameters), len(call.arguments)
         if wanted != given:
             least = "at least " if call.function.repeats else ""
-            raise InvalidError(f"{call.name} takes {least}{wanted} parameter{'s' * (wanted != 1)}, but has {given}")
+            noun = "parameter" if wanted == 1 else "parameters"
+            raise InvalidError(f"{call.name} takes {least}{wanted} {noun}, but has {given}")
         for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
             if parameter is per_element and not isinstance(argument, Lambda):
                 raise InvalidError(f"{call.name} takes a lambda: put the expression in a literalValue's protoValue")
