@@ -3,7 +3,6 @@
 A route that says nothing is for viewers to GET and for admins to change.
 """
 
-import hmac
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -11,10 +10,11 @@ from fastapi import Depends, Request
 from starlette.datastructures import Headers
 
 from headrace.errors import ForbiddenError, HeadraceError
-from headrace.settings import Settings
-from headrace.store.access_keys import AccessKeys, Caller, Role, digest
+from headrace.service.keys import LOCAL
+from headrace.service.use_cases import Service
+from headrace.store.access_keys import Caller, Role
 
-__all__ = ["Role", "Who", "allow", "anyone", "authorize", "holder_of", "holds", "identify", "like", "require"]
+__all__ = ["Role", "Who", "allow", "anyone", "authorize", "identify", "require"]
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
@@ -36,33 +36,11 @@ def anyone(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
-def like(other: Callable[..., Any]) -> Callable[[Endpoint], Endpoint]:
-    """The roles of another route with the same method."""
-
-    def register(endpoint: Endpoint) -> Endpoint:
-        if other in _ROLES:
-            _ROLES[endpoint] = _ROLES[other]
-        return endpoint
-
-    return register
-
-
-def holds(caller: Caller, *roles: Role) -> bool:
-    return any(role in caller.roles for role in (*roles, Role.ADMIN))
-
-
-async def identify(headers: Headers, settings: Settings, keys: AccessKeys) -> Caller | None:
-    """With no admin key the server is on loopback, and whoever reaches it is its admin."""
-    if settings.admin_key is None:
-        return Caller("local", [Role.ADMIN])
+async def identify(headers: Headers, service: Service) -> Caller | None:
+    if service.settings.admin_key is None:
+        return LOCAL
     scheme, _, key = headers.get("authorization", "").partition(" ")
-    return await holder_of(key.strip(), settings, keys) if scheme.lower() == "bearer" else None
-
-
-async def holder_of(key: str, settings: Settings, keys: AccessKeys) -> Caller | None:
-    if settings.admin_key and hmac.compare_digest(digest(key), digest(settings.admin_key.get_secret_value())):
-        return Caller("admin", [Role.ADMIN])
-    return await keys.find(key)
+    return await service.keys.holder_of(key.strip()) if scheme.lower() == "bearer" else None
 
 
 def authorize(request: Request, endpoint: Callable[..., Any]) -> None:
@@ -74,7 +52,7 @@ def authorize(request: Request, endpoint: Callable[..., Any]) -> None:
 def require(request: Request, *roles: Role) -> None:
     if (caller := request.scope["caller"]) is None:
         raise HeadraceError("this needs a valid key, sent as `Authorization: Bearer KEY`", 401)
-    if not holds(caller, *roles):
+    if not caller.holds(*roles):
         raise ForbiddenError(f"this needs the role {' or '.join(roles) or Role.ADMIN}, which {caller.name} lacks")
 
 

@@ -7,11 +7,11 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from api import admin, approvals, brakes, codec, connections, console, events, groups, health, outbox, recipes
-from api.backend import Backend
 from api.errors import handle_errors
 from api.gate import Gate
 from api.google import cases, credentials, executions, firing, openapi, suspensions, versions
 from api.wire import Json
+from headrace.service.use_cases import Service
 
 _ROUTERS = (
     *(events.router, firing.router, firing.router_v2, openapi.router, versions.router),
@@ -21,7 +21,7 @@ _ROUTERS = (
 )
 
 
-def create_app(backend: Backend, only_health: bool = False) -> FastAPI:
+def create_app(service: Service, only_health: bool = False) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Headrace",
         summary="Fire integrations, and manage them through Google's Application Integration API.",
@@ -30,13 +30,13 @@ def create_app(backend: Backend, only_health: bool = False) -> FastAPI:
         default_response_class=Json,
         redirect_slashes=False,
         # Only gives the docs page a field for the key. `JsonRoute` checks it.
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if backend.settings.admin_key else [],
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if service.settings.admin_key else [],
     )
-    app.state.backend = backend
+    app.state.service = service
     for router in (*(() if only_health else _ROUTERS), health.router):
         app.include_router(router)
     if not only_health:
         console.add_to(app)
     handle_errors(app)
-    app.add_middleware(Gate, backend=backend)
+    app.add_middleware(Gate, service=service)
     return app

@@ -1,16 +1,15 @@
 """The page behind an approval link. Mail scanners open links, so only its form decides."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 
-from api.backend import Backend, UsesBackend
-from headrace.engine.records import Decision
-from headrace.errors import ConflictError, HeadraceError, NotFoundError
-from headrace.temporal.executions import execution_of
-from headrace.temporal.protocol import Resolution
+from api.service import UsesService
+from headrace.errors import ConflictError, HeadraceError
+from headrace.service.decisions import Verdict
+from headrace.service.use_cases import Service
 
 router = APIRouter(include_in_schema=False)
 
@@ -26,35 +25,26 @@ def _page(status: int, **values: Any) -> HTMLResponse:
     return HTMLResponse(_PAGES.get_template("approval.html").render(values), status, _HEADERS)
 
 
-async def _show(backend: Backend, token: str, status: int = 200) -> HTMLResponse:
-    invitation = backend.links.read(token)
-    record = await backend.log_of(execution_of(invitation.suspension_id))
-    for suspension in record.suspensions:
-        if suspension.id == invitation.suspension_id:
-            return _page(status, record=record, suspension=suspension)
-    raise NotFoundError("The approval that this link is for no longer exists.")
+async def _show(service: Service, token: str, status: int = 200) -> HTMLResponse:
+    record, suspension = await service.decisions.behind_link(token)
+    return _page(status, record=record, suspension=suspension)
 
 
 @router.get("/approvals/{token}")
-async def show(backend: UsesBackend, token: str) -> HTMLResponse:
+async def show(service: UsesService, token: str) -> HTMLResponse:
     try:
-        return await _show(backend, token)
+        return await _show(service, token)
     except HeadraceError as error:
         return _page(error.code, problem=error.message)
 
 
 @router.post("/approvals/{token}")
-async def decide(
-    backend: UsesBackend, token: str, state: Annotated[Literal["LIFTED", "REJECTED"], Form()]
-) -> HTMLResponse:
+async def decide(service: UsesService, token: str, state: Annotated[Verdict, Form()]) -> HTMLResponse:
     try:
-        invitation = backend.links.read(token)
-        decision = Decision(state=state, resolver=invitation.approver)
-        resolution = Resolution(decision=decision, suspension_id=invitation.suspension_id)
         try:
-            await backend.executions.resolve(execution_of(invitation.suspension_id), resolution)
+            await service.decisions.resolve_by_link(token, state)
         except ConflictError as error:
-            return await _show(backend, token, error.code)
-        return await _show(backend, token)
+            return await _show(service, token, error.code)
+        return await _show(service, token)
     except HeadraceError as error:
         return _page(error.code, problem=error.message)

@@ -1,50 +1,35 @@
 """An integration's pause, and its limit on concurrent runs."""
 
-from typing import Annotated, Any
-
 from fastapi import APIRouter
-from pydantic import Field
 
-from api.backend import Backend, UsesBackend
-from api.wire import Json, JsonRoute, Payload
-from headrace.document.source import check_name
+from api.service import UsesService
+from api.wire import Json, JsonRoute
+from headrace.service.brakes import Change
 
 router = APIRouter(prefix="/brakes", tags=["Brakes"], route_class=JsonRoute)
 
 
-class Change(Payload):
-    """A field that is left out stays as it is."""
-
-    paused: bool = False
-    max_runs: Annotated[int | None, Field(alias="maxConcurrentRuns", ge=1, le=1_000_000)] = None
-
-
-async def _change(backend: Backend, name: str, **changes: Any) -> Json:
-    await backend.operations.brakes.change(check_name(name), **changes)
-    return await get_brake(backend, name)
-
-
 @router.get("")
-async def list_brakes(backend: UsesBackend) -> Json:
-    return Json({"brakes": await backend.operations.brakes.describe()})
+async def list_brakes(service: UsesService) -> Json:
+    return Json({"brakes": await service.brakes.all()})
 
 
 @router.get("/{name}")
-async def get_brake(backend: UsesBackend, name: str) -> Json:
-    return Json((await backend.operations.brakes.describe(name))[0])
+async def get_brake(service: UsesService, name: str) -> Json:
+    return Json(await service.brakes.get(name))
 
 
 @router.put("/{name}")
-async def set_brake(backend: UsesBackend, name: str, body: Change) -> Json:
-    return await _change(backend, name, **body.model_dump(exclude_unset=True))
+async def set_brake(service: UsesService, name: str, body: Change) -> Json:
+    return Json(await service.brakes.change(name, body))
 
 
 @router.post("/{name}:pause")
-async def pause(backend: UsesBackend, name: str) -> Json:
+async def pause(service: UsesService, name: str) -> Json:
     """Schedule triggers rest, and asynchronous events wait as PENDING executions."""
-    return await _change(backend, name, paused=True)
+    return Json(await service.brakes.change(name, Change(paused=True)))
 
 
 @router.post("/{name}:resume")
-async def resume(backend: UsesBackend, name: str) -> Json:
-    return await _change(backend, name, paused=False)
+async def resume(service: UsesService, name: str) -> Json:
+    return Json(await service.brakes.change(name, Change(paused=False)))

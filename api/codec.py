@@ -8,10 +8,11 @@ from itsdangerous import BadData
 from temporalio.api.common.v1 import Payloads
 
 from api.access import anyone
-from api.backend import Backend, UsesBackend
+from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace.errors import HeadraceError, InvalidError
 from headrace.security.keyring import Keyring
+from headrace.service.use_cases import Service
 from headrace.temporal.encryption import Encryption
 
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)
@@ -27,8 +28,8 @@ def codec_path(keyring: Keyring, lifetime: int | None) -> str:
     return f"/codec/{keyring.signer('codec').dumps(lifetime)}"
 
 
-def _admit(backend: Backend, token: str) -> None:
-    signer = backend.keyring.signer("codec")
+def _admit(service: Service, token: str) -> None:
+    signer = service.keyring.signer("codec")
     try:
         signer.loads(token, max_age=signer.loads(token))
     except BadData:
@@ -36,9 +37,9 @@ def _admit(backend: Backend, token: str) -> None:
 
 
 @router.post("/codec")
-async def issue_address(backend: UsesBackend) -> Json:
+async def issue_address(service: UsesService) -> Json:
     """An address to enter as the codec server of Temporal's UI or CLI. It is good for 12 hours."""
-    return Json({"url": backend.settings.link_url + codec_path(backend.keyring, 12 * 3600)})
+    return Json({"url": service.settings.link_url + codec_path(service.keyring, 12 * 3600)})
 
 
 @router.options("/codec/{token}/{direction}", include_in_schema=False)
@@ -49,12 +50,12 @@ async def preflight() -> Response:
 
 @router.post("/codec/{token}/{direction}", include_in_schema=False)
 @anyone
-async def convert(backend: UsesBackend, token: str, direction: str, body: Annotated[dict[str, Any], Body()]) -> Json:
-    _admit(backend, token)
+async def convert(service: UsesService, token: str, direction: str, body: Annotated[dict[str, Any], Body()]) -> Json:
+    _admit(service, token)
     try:
         given = json_format.ParseDict(body, Payloads(), ignore_unknown_fields=True).payloads
     except (json_format.ParseError, TypeError, ValueError):
         raise InvalidError('the body should be {"payloads": [...]}') from None
-    codec = Encryption(backend.keyring, backend.settings.encrypt_payloads)
+    codec = Encryption(service.keyring, service.settings.encrypt_payloads)
     converted = await (codec.encode if direction == "encode" else codec.decode)(given)
     return Json(json_format.MessageToDict(Payloads(payloads=converted)), headers=_ANY_PAGE)

@@ -2,24 +2,21 @@
 
 import base64
 import hmac
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import ValidationError
 
 from api.access import Role, anyone, require
-from api.backend import Backend, UsesBackend
 from api.errors import describe_faults
-from api.wire import Json, JsonRoute, Payload
-from headrace.errors import HeadraceError, InvalidError, NotFoundError, UnavailableError
+from api.service import UsesService
+from api.wire import Json, JsonRoute
+from headrace.errors import HeadraceError, InvalidError, NotFoundError
 from headrace.plan import Trigger
-from headrace.security.connections import Connection
-from headrace.service.intake import Intake
-from headrace.store.vault import Item
+from headrace.service.payload import Payload
+from headrace.service.use_cases import Service
 from headrace.triggers.base import Event, Route
 from headrace.triggers.registry import listens_at
-from headrace.validation import checked
 
 router = APIRouter(tags=["Connections"], route_class=JsonRoute)
 
@@ -38,63 +35,47 @@ class Push(Payload):
     message: PushedMessage
 
 
-def _render(item: Item) -> dict[str, Any]:
-    """Of the URL, only the scheme: credentials turn up in every other part."""
-    connection = Connection.model_validate(item.body)
-    shown = {"name": item.name, "family": connection.family, "scheme": connection.scheme}
-    return {**shown, "authProfile": connection.auth_profile, "updateTime": item.update_time}
-
-
 @router.get("/connections")
-async def list_connections(backend: UsesBackend) -> Json:
-    return Json({"connections": list(map(_render, await backend.vault.all("connection")))})
+async def list_connections(service: UsesService) -> Json:
+    return Json({"connections": await service.connections.all()})
 
 
 @router.put("/connections/{name}")
-async def bind(backend: UsesBackend, name: str, given: Given) -> Json:
+async def bind(service: UsesService, name: str, given: Given) -> Json:
     """Bind a connection's name to a system. Nothing is reached yet."""
-    body = checked(Connection, {**given, "name": name}).as_json()
-    with suppress(NotFoundError):
-        return Json(_render(await backend.vault.change("connection", name, lambda _: (name, body))))
-    return Json(_render(await backend.vault.add("connection", name, name, body)), 201)
+    is_new, described = await service.connections.bind(name, given)
+    return Json(described, 201 if is_new else 200)
 
 
 @router.delete("/connections/{name}", status_code=204)
-async def unbind(backend: UsesBackend, name: str) -> Response:
-    await backend.vault.remove("connection", name)
+async def unbind(service: UsesService, name: str) -> Response:
+    await service.connections.unbind(name)
     return Response(status_code=204)
 
 
 @router.post("/connections/{name}:test")
-async def test_connection(backend: UsesBackend, name: str) -> Json:
+async def test_connection(service: UsesService, name: str) -> Json:
     """Reach the system from the API's process, without changing it."""
-    try:
-        return Json({"name": name, "ok": True, "message": await backend.test_connection(name)})
-    except (NotFoundError, UnavailableError):
-        raise
-    except HeadraceError as error:
-        return Json({"name": name, "ok": False, "message": error.message})
+    return Json(await service.connections.test(name))
 
 
 async def _admit(
-    backend: Backend, request: Request, name: str, wanted: str | None, route: Route
+    service: Service, request: Request, name: str, wanted: str | None, route: Route
 ) -> tuple[Trigger, dict[str, Any]]:
     """The trigger, and the options of its webhook connection. Without such a connection, the caller needs a key."""
     try:
-        trigger = (await backend.versions.published(name)).plan.find_trigger(wanted, listens_at(route))
+        trigger = (await service.integrations.published(name)).plan.find_trigger(wanted, listens_at(route))
     except (InvalidError, NotFoundError):
         require(request, Role.INVOKER)  # A stranger learns nothing of what is published.
         raise
-    for item in await backend.vault.all("connection"):
-        if item.name in trigger.connections and item.body["family"] == "webhook":
-            return trigger, item.body["options"]
+    if (options := await service.connections.webhook_options(trigger)) is not None:
+        return trigger, options
     require(request, Role.INVOKER)
     return trigger, {}
 
 
-async def _take(backend: Backend, name: str, trigger: Trigger, event: Event) -> Json:
-    intake = Intake(backend.versions, backend.executions, backend.operations.outbox)
-    return Json({"executionId": await intake.take(name, trigger, event)}, 202)
+async def _take(service: Service, name: str, trigger: Trigger, event: Event) -> Json:
+    return Json({"executionId": await service.intake.take(name, trigger, event)}, 202)
 
 
 def _is_among(given: str, *accepted: str) -> bool:
@@ -103,9 +84,9 @@ def _is_among(given: str, *accepted: str) -> bool:
 
 @router.post("/integrations/{name}/push", status_code=202)
 @anyone
-async def push(backend: UsesBackend, request: Request, name: str, trigger: str | None = None, token: str = "") -> Json:
+async def push(service: UsesService, request: Request, name: str, trigger: str | None = None, token: str = "") -> Json:
     """Fire a Pub/Sub trigger with the body of a push subscription, `{"message": {"data", "messageId", ...}}`."""
-    found, options = await _admit(backend, request, name, trigger, "push")
+    found, options = await _admit(service, request, name, trigger, "push")
     if options and not _is_among(token, options["secret"]):
         raise HeadraceError("the token is wrong", 401)
     try:
@@ -117,14 +98,14 @@ async def push(backend: UsesBackend, request: Request, name: str, trigger: str |
     except ValueError:
         raise InvalidError("message.data should be base64") from None
     event = Event(message.message_id, data, message.attributes, message.publish_time, message.ordering_key)
-    return await _take(backend, name, found, event)
+    return await _take(service, name, found, event)
 
 
 @router.post("/integrations/{name}/webhook", status_code=202)
 @anyone
-async def webhook(backend: UsesBackend, request: Request, name: str, trigger: str | None = None) -> Json:
+async def webhook(service: UsesService, request: Request, name: str, trigger: str | None = None) -> Json:
     """Fire a connector-event trigger with any body. With a secret bound, its HMAC-SHA256 admits the caller."""
-    found, options = await _admit(backend, request, name, trigger, "webhook")
+    found, options = await _admit(service, request, name, trigger, "webhook")
     body = await request.body()
     if options:
         header = str(options.get("signatureHeader", "X-Hub-Signature-256"))
@@ -133,4 +114,4 @@ async def webhook(backend: UsesBackend, request: Request, name: str, trigger: st
         if not _is_among(signature, digest.hex(), digest.hex().upper(), base64.b64encode(digest).decode()):
             raise HeadraceError(f"the header {header} does not hold this body's signature", 401)
     identifier = request.headers.get(str(options.get("idHeader", "Idempotency-Key")), "")
-    return await _take(backend, name, found, Event(identifier, body.decode("utf-8-sig", "replace")))
+    return await _take(service, name, found, Event(identifier, body.decode("utf-8-sig", "replace")))

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Header, Query
 
 from api.access import Role, allow
-from api.backend import UsesBackend, deadline_in
 from api.errors import failure_reply
+from api.service import UsesService
 from api.wire import Json, JsonRoute, ServerTimeout
-from headrace.plan import Mode
+from headrace.service.firing import Call
 
 router = APIRouter(tags=["Events"], route_class=JsonRoute)
 
@@ -23,7 +23,7 @@ router = APIRouter(tags=["Events"], route_class=JsonRoute)
 )
 @allow(Role.INVOKER)
 async def fire(
-    backend: UsesBackend,
+    service: UsesService,
     name: str,
     inputs: Annotated[dict[str, Any] | None, Body(examples=[{}])] = None,
     trigger: Annotated[str | None, Query(description="Needed only when there are several API triggers")] = None,
@@ -32,13 +32,9 @@ async def fire(
     patience: ServerTimeout = None,
 ) -> Json:
     """Start an execution. The body is an object of input variables."""
-    published = await backend.versions.published(name)
-    start = backend.prepare(published, trigger, inputs or {}, Mode.SYNC if wait else Mode.ASYNC, idempotency_key)
-    if not wait:
-        await backend.executions.start(start)
-        return Json({"executionId": start.execution_id}, 202)
-    start.deadline = deadline_in(patience)
-    record = await backend.executions.execute(start)
+    fired = await service.firing.fire(Call(name, trigger, inputs or {}, idempotency_key), wait, patience)
+    if (record := fired.record) is None:
+        return Json({"executionId": fired.execution_id}, 202)
     if record.error:
         return failure_reply(record)
     return Json({"executionId": record.execution_id, "state": record.state, "outputs": record.outputs})
@@ -46,8 +42,8 @@ async def fire(
 
 @router.get("/integrations/{name}/inputs")
 @allow(*Role)
-async def inputs_of(backend: UsesBackend, name: str, trigger: str | None = None) -> Json:
+async def inputs_of(service: UsesService, name: str, trigger: str | None = None) -> Json:
     """The inputs that a trigger takes, with their types."""
-    plan = (await backend.versions.published(name)).plan
+    plan = (await service.integrations.published(name)).plan
     found = plan.find_trigger(trigger)
     return Json({"triggerId": found.id, "inputs": {key: plan.types[key] for key in found.inputs}})

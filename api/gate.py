@@ -1,6 +1,8 @@
 """What every request passes first: who sends it, from where, and how large it is."""
 
+import asyncio
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -8,15 +10,16 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.access import identify
-from api.backend import Backend
 from api.errors import error_reply
 from api.google.oddities import straighten
 from headrace import limits, metrics
 from headrace.errors import ForbiddenError, HeadraceError
+from headrace.service.use_cases import Service
 from headrace.settings import Settings
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_STOPPING = "the server is stopping; a run that this request started goes on"
 _TOO_LARGE = f"the request is above the limit of {limits.REQUEST_BYTES // limits.MB} MB"
 
 
@@ -52,12 +55,20 @@ def _within_limit(receive: Receive) -> Receive:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
-        self._backend = backend
-        self._public = _public_host(backend.settings)
+        self._service = service
+        self._public = _public_host(service.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._admit(scope, receive, send)
+        except asyncio.CancelledError:
+            # Uvicorn cancels the requests that outlast the drain, and would answer them with a bare 500.
+            with suppress(RuntimeError):  # Its answer had begun.
+                await error_reply(503, _STOPPING)(scope, receive, send)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, headers, receive = time.perf_counter(), Headers(scope=scope), _within_limit(receive)
 
         async def send_and_count(message: Message) -> None:
@@ -67,9 +78,9 @@ class Gate:
             await send(message)
 
         try:
-            if self._backend.settings.admin_key is None:
+            if self._service.settings.admin_key is None:
                 self._refuse_other_sites(headers, scope["path"])
-            scope["caller"] = await identify(headers, self._backend.settings, self._backend.access_keys)
+            scope["caller"] = await identify(headers, self._service)
             await straighten(scope, receive)
         except HeadraceError as error:
             await error_reply(error.code, error.message)(scope, receive, send_and_count)
@@ -82,5 +93,5 @@ class Gate:
         if _without_port(host) not in (*_LOOPBACK, _without_port(self._public)):
             raise ForbiddenError(f"this server does not answer as {host}; set HEADRACE_PUBLIC_URL to that address")
         # The codec is called by Temporal's UI, and its path holds a token of its own.
-        if not (origin is None or is_from_own_page(headers, self._backend.settings) or path.startswith("/codec/")):
+        if not (origin is None or is_from_own_page(headers, self._service.settings) or path.startswith("/codec/")):
             raise ForbiddenError(f"requests from pages of {origin} are refused")

@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from api.access import Role, allow, anyone
-from api.backend import UsesBackend
+from api.service import UsesService
 from api.wire import JsonRoute
 
 router = APIRouter(tags=["Server"], route_class=JsonRoute)
@@ -19,16 +19,16 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz")
 @anyone
-async def ready(backend: UsesBackend) -> dict[str, str]:
+async def ready(service: UsesService) -> dict[str, str]:
     """200 when an execution could run now, and otherwise 503."""
-    await backend.check_ready()
+    await service.check_ready()
     return {"status": "ok"}
 
 
 @router.get("/status")
 @allow(*Role)
-async def status(request: Request, backend: UsesBackend) -> dict[str, str | None]:
-    settings = backend.settings
+async def status(request: Request, service: UsesService) -> dict[str, str | None]:
+    settings = service.settings
     return {
         "version": request.app.version,
         "temporalAddress": settings.temporal_address,

@@ -6,8 +6,6 @@ from typing import Annotated, Any
 from fastapi import Header, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
 from pydantic_core import from_json, to_json
 
 from api.access import authorize
@@ -17,12 +15,6 @@ ServerTimeout = Annotated[
     float | None,
     Header(alias="X-Server-Timeout", gt=0, le=86_400, description="Seconds until a synchronous run is cancelled"),
 ]
-
-
-class Payload(BaseModel):
-    """A request's body. Google's own examples write both camelCase and snake_case."""
-
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, use_attribute_docstrings=True)
 
 
 class Json(JSONResponse):

@@ -1,12 +1,11 @@
 """The `headrace` command."""
 
-import atexit
-import gc
 from typing import Annotated
 
 import typer
 
 from cli.commands import access, connections, executions, files, operations, servers
+from cli.memory import tune_collector
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -24,9 +23,7 @@ def main(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Run Google Cloud Application Integration flows as durable Temporal workflows."""
-    # The libraries that we load make many long-lived objects, which the collector would otherwise visit over and over.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    tune_collector()
 
 
 for panel, commands in {

@@ -54,9 +54,12 @@ def _describe(entry: Entry) -> Iterator[str]:
     word, colour = _LOOKS[entry.state]
     indent = "  " * len(entry.ancestors)
     notes = [f"pass {entry.ancestors[-1][1]}"] if entry.ancestors else []
-    notes += [f"undoes task {entry.undoes}"] * bool(entry.undoes)
-    notes += [f"attempt {entry.tries.count}"] * (entry.tries.count > 1)
-    notes += [f"restart {entry.execution_attempt - 1}"] * (entry.execution_attempt > 1)
+    if entry.undoes:
+        notes.append(f"undoes task {entry.undoes}")
+    if entry.tries.count > 1:
+        notes.append(f"attempt {entry.tries.count}")
+    if entry.execution_attempt > 1:
+        notes.append(f"restart {entry.execution_attempt - 1}")
     details = ", ".join([f"task {entry.task}", *notes])
     line = f"{typer.style(word.ljust(9), fg=colour)} {indent}{plain_text(entry.label)} ({details})"
     yield (

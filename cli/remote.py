@@ -11,12 +11,10 @@ from headrace.errors import HeadraceError, UnavailableError
 
 
 class Remote:
-    def __init__(self, url: str, key: SecretStr | None, transport: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(self, url: str, key: SecretStr | None) -> None:
         self.url = url
         headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        self._http = httpx.AsyncClient(
-            base_url=url, headers=headers, transport=transport, timeout=httpx.Timeout(None, connect=10)
-        )
+        self._http = httpx.AsyncClient(base_url=url, headers=headers, timeout=httpx.Timeout(None, connect=10))
 
     async def __aenter__(self) -> Self:
         return self
@@ -47,7 +45,9 @@ class Remote:
         except (ValueError, LookupError, TypeError):
             raise HeadraceError(f"{self.url} answered {reply.status_code}, and not as Headrace would") from None
         if reply.is_error:
-            raise HeadraceError(message + "; set HEADRACE_KEY" * (reply.status_code == 401), reply.status_code)
+            raise HeadraceError(
+                f"{message}; set HEADRACE_KEY" if reply.status_code == 401 else message, reply.status_code
+            )
         return answer
 
     async def pages(self, path: str, key: str, **query: Any) -> AsyncIterator[Any]:

@@ -1,4 +1,4 @@
-"""The web console: pages rendered on the server, whose forms call the API's own routes."""
+"""The web console: pages rendered on the server, which call the same use cases as the API's routes."""
 
 from fastapi import FastAPI, Response
 from starlette.staticfiles import StaticFiles

@@ -1,15 +1,14 @@
 """The inbox of pending suspensions, and deciding them."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from api.access import Role, Who, allow, like
-from api.backend import UsesBackend
+from api.access import Role, Who, allow
 from api.console.formats import url
 from api.console.pages import back, console_router, page
-from api.google import suspensions
-from api.google.names import ANY
+from api.service import UsesService
+from headrace.service.decisions import Awaited, Verdict
 
 router = console_router("/console/approvals")
 
@@ -18,10 +17,8 @@ _PAGE = 10  # Each is read from its worker.
 
 @router.get("")
 @allow(Role.APPROVER, Role.VIEWER)
-async def inbox(request: Request, backend: UsesBackend, token: str = "") -> Response:
-    records, following = await backend.search.awaiting_decision(_PAGE, token)
-    shown = [await backend.fit_to_show(record) for record in records]
-    pending = [(record, item) for record in shown for item in record.suspensions if not item.decision]
+async def inbox(request: Request, service: UsesService, token: str = "") -> Response:
+    pending, following = await service.decisions.pending(_PAGE, token)
     return await page(
         request,
         "approvals.html",
@@ -32,23 +29,22 @@ async def inbox(request: Request, backend: UsesBackend, token: str = "") -> Resp
 
 
 @router.post("/{suspension_id}/lift")
-@like(suspensions.lift)
+@allow(Role.APPROVER, Role.INVOKER)
 async def lift(
-    request: Request, backend: UsesBackend, caller: Who, suspension_id: str, result: Annotated[str, Form()] = ""
+    request: Request, service: UsesService, caller: Who, suspension_id: str, result: Annotated[str, Form()] = ""
 ) -> Response:
-    await suspensions.lift(caller, backend, ANY, ANY, suspension_id, suspensions.Lift(suspension_result=result))
+    await service.decisions.lift(caller, Awaited(suspension_id), result)
     return back(request, "Resumed.")
 
 
 @router.post("/{suspension_id}/resolve")
-@like(suspensions.resolve)
+@allow(Role.APPROVER)
 async def resolve(
     request: Request,
-    backend: UsesBackend,
+    service: UsesService,
     caller: Who,
     suspension_id: str,
-    state: Annotated[Literal["LIFTED", "REJECTED"], Form()],
+    state: Annotated[Verdict, Form()],
 ) -> Response:
-    decision = suspensions.Resolve(suspension=suspensions.Resolved(state=state))
-    await suspensions.resolve(caller, backend, ANY, ANY, suspension_id, decision)
+    await service.decisions.resolve(caller, Awaited(suspension_id), state)
     return back(request, "Approved." if state == "LIFTED" else "Rejected.")

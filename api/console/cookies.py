@@ -6,8 +6,7 @@ from contextlib import suppress
 from fastapi import Request, Response
 from itsdangerous import BadData
 
-from api.access import holder_of
-from api.backend import Backend
+from api.service import service_of
 from headrace.errors import HeadraceError, shorten
 from headrace.store.access_keys import Caller
 
@@ -18,34 +17,34 @@ _LIFETIMES = {SESSION: 12 * 3600, NOTICE: 60}
 
 
 def _write(request: Request, response: Response, name: str, value: object) -> None:
-    backend: Backend = request.app.state.backend
+    service = service_of(request)
     over_tls = request.headers.get("origin", "").startswith("https://")
-    signed = backend.keyring.signer(name).dumps(value)
+    signed = service.keyring.signer(name).dumps(value)
     response.set_cookie(name, signed, _LIFETIMES[name], httponly=True, samesite="lax", secure=over_tls)
 
 
 def _read(request: Request, name: str) -> list[str]:
-    backend: Backend = request.app.state.backend
+    service = service_of(request)
     with suppress(BadData):
-        return list(backend.keyring.signer(name).loads(request.cookies.get(name, ""), max_age=_LIFETIMES[name]))
+        return list(service.keyring.signer(name).loads(request.cookies.get(name, ""), max_age=_LIFETIMES[name]))
     return []
 
 
 def begin_session(request: Request, response: Response, key: str) -> None:
     """The cookie holds the key, encrypted. Each request looks it up again, so that revoking it ends the session."""
-    backend: Backend = request.app.state.backend
-    _write(request, response, SESSION, [base64.b64encode(backend.keyring.encrypt(key.encode())).decode()])
+    service = service_of(request)
+    _write(request, response, SESSION, [base64.b64encode(service.keyring.encrypt(key.encode())).decode()])
 
 
 async def session_holder(request: Request) -> Caller | None:
-    backend: Backend = request.app.state.backend
+    service = service_of(request)
     if not (session := _read(request, SESSION)):
         return None
     try:
-        key = backend.keyring.decrypt(base64.b64decode(session[0])).decode()
+        key = service.keyring.decrypt(base64.b64decode(session[0])).decode()
     except HeadraceError:
         return None
-    return await holder_of(key, backend.settings, backend.access_keys)
+    return await service.keys.holder_of(key)
 
 
 def leave_notice(request: Request, response: Response, tone: str, text: str) -> None:

@@ -4,22 +4,19 @@ from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import Form, Request, Response
+from pydantic_core import from_json, to_json
 
-from api import admin
-from api.access import Role, Who, holds, like
-from api.backend import UsesBackend
+from api.access import Role, Who, allow
 from api.console.formats import pretty, url
 from api.console.outlines import drawing_of
-from api.console.pages import answer_of, back, console_router, download, go, page
+from api.console.pages import back, console_router, download, go, page
 from api.console.progress import arrows_taken, marks_of
 from api.console.timeline import Timeline
-from api.google import executions
-from api.google.names import ANY
+from api.service import UsesService
 from headrace.engine.records import State
 from headrace.errors import NotFoundError
 from headrace.expressions.filters import Comparison, Filter
-from headrace.operations.outbox import left_by
-from headrace.security.masking import masks
+from headrace.service.runs import Replay
 
 router = console_router("/console/executions")
 
@@ -30,17 +27,17 @@ _STATES = (State.PROCESSING, State.SUSPENDED, State.PENDING, State.SUCCEEDED, St
 
 @router.get("")
 async def list_executions(
-    request: Request, backend: UsesBackend, integration: str = "", state: State | None = None, token: str = ""
+    request: Request, service: UsesService, integration: str = "", state: State | None = None, token: str = ""
 ) -> Response:
     wanted = {"integration": integration, "state": state}
     conditions = Filter(tuple(Comparison(field, "=", value) for field, value in wanted.items() if value))
-    rows, following = await backend.search.summaries(conditions, _PAGE, token)
+    rows, following = await service.runs.summaries(conditions, _PAGE, token)
     return await page(
         request,
         "executions.html",
         rows=rows,
         name=integration,
-        published=await backend.versions.find_published(integration) if integration else None,
+        published=await service.integrations.find_published(integration) if integration else None,
         state=state,
         states=_STATES,
         first=url("executions", **wanted) if token else "",
@@ -49,12 +46,12 @@ async def list_executions(
 
 
 @router.get("/{execution_id}")
-@like(admin.get_record)
-async def show(request: Request, backend: UsesBackend, caller: Who, execution_id: str) -> Response:
+@allow(*Role)
+async def show(request: Request, service: UsesService, caller: Who, execution_id: str) -> Response:
     """Any key may read a run. Its conditions are part of the flow's definition, which takes a viewer."""
-    whole, is_viewer = await backend.executions.get(execution_id), holds(caller, Role.VIEWER)
-    record = await backend.fit_to_show(whole)
-    drawing, timeline, settings = await drawing_of(backend, record, is_viewer), Timeline(record), backend.settings
+    found, is_viewer = await service.runs.inspect(execution_id), caller.holds(Role.VIEWER)
+    record = found.record
+    drawing, timeline, settings = await drawing_of(service, record, is_viewer), Timeline(record), service.settings
     in_outbox = is_viewer and record.state is State.FAILED
     in_temporal = f"namespaces/{quote(settings.temporal_namespace, '')}/workflows/{quote(execution_id, '')}"
     return await page(
@@ -64,32 +61,30 @@ async def show(request: Request, backend: UsesBackend, caller: Who, execution_id
         drawing=drawing,
         timeline=timeline,
         marks=marks_of(record, drawing),
-        taken=arrows_taken(whole, await backend.versions.plan(record.plan), drawing),
+        taken=arrows_taken(found.unmasked, found.plan, drawing),
         most_rows=_MOST_ROWS,
-        can_resume=whole.progress is not None,
-        events=await backend.operations.outbox.page(left_by(record.integration, execution_id), 0, 1)
-        if in_outbox
-        else [],
+        can_resume=found.unmasked.progress is not None,
+        event=await service.events.left_by(record) if in_outbox else None,
         temporal=f"{settings.temporal_ui}/{in_temporal}" if settings.temporal_ui else "",
     )
 
 
 @router.get("/{execution_id}/download")
-@like(admin.get_record)
-async def download_record(backend: UsesBackend, execution_id: str) -> Response:
-    return download(f"{execution_id}.json", pretty(await answer_of(admin.get_record(backend, execution_id))))
+@allow(*Role)
+async def download_record(service: UsesService, execution_id: str) -> Response:
+    record = to_json(await service.runs.read(execution_id), inf_nan_mode="strings")
+    return download(f"{execution_id}.json", pretty(from_json(record)))
 
 
 @router.get("/{execution_id}/value")
-@like(admin.get_record)
+@allow(*Role)
 async def download_value(
-    backend: UsesBackend, execution_id: str, name: str, of: Literal["inputs", "outputs"] | int
+    service: UsesService, execution_id: str, name: str, of: Literal["inputs", "outputs"] | int
 ) -> Response:
     """`of` may be the index of an entry in the log."""
-    record = await backend.log_of(execution_id)
-    if of == "inputs":  # The log shortens the largest, but the run's start has them whole.
-        inputs = (await backend.executions.start_of(execution_id)).inputs
-        values = inputs | masks(inputs, await backend.versions.plan(record.plan))
+    record = await service.runs.read(execution_id)
+    if of == "inputs":
+        values = await service.runs.whole_inputs(record)
     elif of == "outputs":
         values = record.outputs
     else:
@@ -100,21 +95,16 @@ async def download_value(
 
 
 @router.post("/{execution_id}/cancel")
-@like(executions.cancel)
-async def cancel(request: Request, backend: UsesBackend, caller: Who, execution_id: str) -> Response:
-    reason = executions.Cancel(cancel_reason=f"by {caller.name}, in the console")
-    await executions.cancel(backend, ANY, execution_id, reason)
+@allow(Role.INVOKER)
+async def cancel(request: Request, service: UsesService, caller: Who, execution_id: str) -> Response:
+    await service.runs.cancel(execution_id, f"by {caller.name}, in the console")
     return back(request, "It was asked to stop. What it has done is compensated first.")
 
 
 @router.post("/{execution_id}/replay")
-@like(executions.replay)
+@allow(Role.INVOKER)
 async def replay(
-    request: Request, backend: UsesBackend, caller: Who, execution_id: str, resume: Annotated[bool, Form()] = False
+    request: Request, service: UsesService, caller: Who, execution_id: str, resume: Annotated[bool, Form()] = False
 ) -> Response:
-    wanted = executions.Replay(
-        replay_reason=f"by {caller.name}, in the console",
-        replay_mode="REPLAY_MODE_POINT_OF_FAILURE" if resume else "REPLAY_MODE_FROM_BEGINNING",
-    )
-    answer = await answer_of(executions.replay(backend, ANY, execution_id, wanted))
-    return go(request, url("executions", answer["executionId"]))
+    fired = await service.runs.replay(execution_id, Replay(f"by {caller.name}, in the console", from_failure=resume))
+    return go(request, url("executions", fired.execution_id))

@@ -50,7 +50,7 @@ def field_for(name: str, variable: Variable, form: FormData, masked: bool = Fals
     masked = masked or variable.masked
     hint = "" if variable.default is None else "masked" if masked else pretty(variable.default)
     text = str(form.get(f"value:{name}", "")).replace("\r\n", "\n")
-    return Field(name, variable, masked, text, hint[:_LONGEST_HINT] * shows_default)
+    return Field(name, variable, masked, text, hint[:_LONGEST_HINT] if shows_default else "")
 
 
 def values_of(fields: list[Field]) -> Variables:

@@ -7,15 +7,16 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
-from api import events
-from api.access import Role, holds, like
-from api.backend import Backend, UsesBackend
+from api.access import Role, allow
 from api.console.fields import Field, field_for, values_of
 from api.console.formats import sentence, url
-from api.console.pages import answer_of, console_router, go, page
+from api.console.pages import console_router, go, page
+from api.service import UsesService
 from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import json_text
 from headrace.plan import Published, Trigger
+from headrace.service.firing import Call
+from headrace.service.use_cases import Service
 
 router = console_router("/console/integrations/{name}")
 
@@ -29,18 +30,18 @@ class _Call:
     wait: bool
 
 
-async def _call(request: Request, backend: Backend, name: str, wanted: str) -> _Call:
-    published, form = await backend.versions.published(name), await request.form()
+async def _call(request: Request, service: Service, name: str, wanted: str) -> _Call:
+    published, form = await service.integrations.published(name), await request.form()
     plan = published.plan
     triggers = [item for item in plan.triggers.values() if item.is_api or item.takes_events]
     trigger = plan.find_trigger(wanted) if wanted else next(iter(triggers), None)
-    may_read = holds(request.scope["caller"], Role.VIEWER)
+    may_read = request.scope["caller"].holds(Role.VIEWER)
     inputs = trigger.inputs if trigger else []
     fields = [field_for(key, plan.variables[key], form, shows_default=may_read) for key in inputs]
     return _Call(published, triggers, trigger, fields, "wait" in form)
 
 
-def _curl(request: Request, backend: Backend, name: str, call: _Call) -> str:
+def _curl(request: Request, service: Service, name: str, call: _Call) -> str:
     try:
         inputs = values_of([field for field in call.fields if not field.masked])
     except InvalidError as error:
@@ -48,35 +49,35 @@ def _curl(request: Request, backend: Backend, name: str, call: _Call) -> str:
     inputs |= {field.name: "MASKED" for field in call.fields if field.masked and field.text}
     query = {"trigger": call.trigger.id} if call.trigger and len(call.triggers) > 1 else {}
     query |= {"wait": "true"} if call.wait else {}
-    base = backend.settings.public_url or str(request.base_url).rstrip("/")
+    base = service.settings.public_url or str(request.base_url).rstrip("/")
     lines = ["curl " + shlex.quote(f"{base}/integrations/{name}/events?{urlencode(query, safe='/')}".rstrip("?"))]
-    lines += ['-H "Authorization: Bearer $HEADRACE_KEY"'] if backend.settings.admin_key else []
+    lines += ['-H "Authorization: Bearer $HEADRACE_KEY"'] if service.settings.admin_key else []
     return " \\\n  ".join([*lines, "-H 'Content-Type: application/json'", f"-d {shlex.quote(json_text(inputs))}"])
 
 
-async def _form(request: Request, backend: Backend, name: str, call: _Call, problem: str = "") -> Response:
-    values = {"name": name, "published": call.published, "curl": _curl(request, backend, name, call)}
+async def _form(request: Request, service: Service, name: str, call: _Call, problem: str = "") -> Response:
+    values = {"name": name, "published": call.published, "curl": _curl(request, service, name, call)}
     return await page(request, "fire.html", 400 if problem else 200, call=call, problem=problem, **values)
 
 
 @router.get("/fire")
-@like(events.inputs_of)
-async def show(request: Request, backend: UsesBackend, name: str, trigger: str = "") -> Response:
-    return await _form(request, backend, name, await _call(request, backend, name, trigger))
+@allow(*Role)
+async def show(request: Request, service: UsesService, name: str, trigger: str = "") -> Response:
+    return await _form(request, service, name, await _call(request, service, name, trigger))
 
 
 @router.post("/curl")
-@like(events.inputs_of)
-async def curl(request: Request, backend: UsesBackend, name: str, trigger: str = "") -> Response:
-    return PlainTextResponse(_curl(request, backend, name, await _call(request, backend, name, trigger)))
+@allow(*Role)
+async def curl(request: Request, service: UsesService, name: str, trigger: str = "") -> Response:
+    return PlainTextResponse(_curl(request, service, name, await _call(request, service, name, trigger)))
 
 
 @router.post("/fire")
-@like(events.fire)
-async def fire(request: Request, backend: UsesBackend, name: str, trigger: str = "") -> Response:
-    call = await _call(request, backend, name, trigger)
+@allow(Role.INVOKER)
+async def fire(request: Request, service: UsesService, name: str, trigger: str = "") -> Response:
+    call = await _call(request, service, name, trigger)
     try:
-        answer = await answer_of(events.fire(backend, name, values_of(call.fields), trigger, call.wait))
+        fired = await service.firing.fire(Call(name, trigger, values_of(call.fields)), call.wait)
     except (InvalidError, NotFoundError) as error:
-        return await _form(request, backend, name, call, error.message)
-    return go(request, url("executions", answer["executionId"]))
+        return await _form(request, service, name, call, error.message)
+    return go(request, url("executions", fired.execution_id))

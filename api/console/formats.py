@@ -59,11 +59,11 @@ def pretty(value: Any) -> str:
 
 def sentence(message: str) -> str:
     """The API's messages begin in lower case and end with no stop."""
-    return message[:1].upper() + message[1:] + "." * message[-1:].isalnum()
+    return message[:1].upper() + message[1:] + ("." if message[-1:].isalnum() else "")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _brief(execution_id: str) -> str:

@@ -139,7 +139,7 @@ def _task_box(node: Node, notes: list[str]) -> Box:
         label=node.label,
         kind=f"Task {node.id}" if node.label == node.title else node.title,
         icon=_ICONS.get(node.title, "box"),
-        notes=[*policies, _JOINS.get(node.join, ""), "First match only" * node.next.first_match, *notes],
+        notes=[*policies, _JOINS.get(node.join, ""), "First match only" if node.next.first_match else "", *notes],
     )
 
 
@@ -201,7 +201,7 @@ def draw(plan: Plan, document: Document, trigger_id: str = "", with_conditions: 
     for box, fork, catchers in sources:
         for edge in fork.edges:
             if target := boxes.get(f"task {edge.to}"):
-                text = " ".join(edge.condition.split()) * with_conditions
+                text = " ".join(edge.condition.split()) if with_conditions else ""
                 arrows.append(Arrow(box, target, text))
         for word, name in catchers:
             if (target := boxes.get(f"catcher {name}")) and uses[name] <= _MOST_ARROWS_TO_A_CATCHER:

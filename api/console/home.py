@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from fastapi import Request, Response
 
-from api.access import Role, Who, allow, holds
-from api.backend import UsesBackend
+from api.access import Role, Who, allow
 from api.console.formats import url
 from api.console.pages import console_router, go, page
+from api.service import UsesService
 from api.wire import Json
 from headrace.errors import NotFoundError, UnavailableError
-from headrace.operations.outbox import matching
+from headrace.operations.outbox import EventFilter
 
 router = console_router("")
 
@@ -24,22 +24,22 @@ async def home(request: Request, caller: Who, fire: str = "", execution: str = "
         return go(request, url("integrations", fire.strip(), "fire"))
     if execution.strip():
         return go(request, url("executions", execution.strip()))
-    if holds(caller, Role.VIEWER):
+    if caller.holds(Role.VIEWER):
         return go(request, url("integrations"))
-    if holds(caller, Role.APPROVER) and not holds(caller, Role.INVOKER):
+    if caller.holds(Role.APPROVER) and not caller.holds(Role.INVOKER):
         return go(request, url("approvals"))
     return await page(request, "start.html")
 
 
 @router.get("/console/counts")
 @allow(*Role)
-async def counts(backend: UsesBackend, caller: Who) -> Response:
+async def counts(service: UsesService, caller: Who) -> Response:
     found = {}
-    if holds(caller, Role.VIEWER):
-        found["operations"] = await backend.operations.outbox.count(matching(0))
-    if holds(caller, Role.VIEWER, Role.APPROVER):
+    if caller.holds(Role.VIEWER):
+        found["operations"] = await service.events.count(EventFilter(retries=0))
+    if caller.holds(Role.VIEWER, Role.APPROVER):
         with suppress(UnavailableError):
-            found["approvals"] = await backend.search.count_awaiting_decision()
+            found["approvals"] = await service.decisions.count_pending()
     return Json(found)
 
 

@@ -9,11 +9,11 @@ from typing import Annotated
 
 from fastapi import Form, Query, Request, Response, UploadFile
 
-from api.backend import UsesBackend
 from api.console.formats import counted, url
 from api.console.outlines import config_in_use, config_of
 from api.console.pages import console_router, go, is_refresh, page
-from headrace.document.source import check_name, integration_name, read_text
+from api.service import UsesService
+from headrace.document.source import integration_name, read_text
 from headrace.errors import DocumentError, InvalidError, UnavailableError
 
 router = console_router()
@@ -25,23 +25,23 @@ _HASTE, _PATIENCE = 0.1, 20  # Seconds.
 
 @router.get("/integrations")
 async def list_integrations(
-    request: Request, backend: UsesBackend, q: str = "", skip: Annotated[int, Query(ge=0)] = 0
+    request: Request, service: UsesService, q: str = "", skip: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    found = [item for item in await backend.versions.integrations() if q.strip().lower() in item.name.lower()]
+    found = [item for item in await service.integrations.all() if q.strip().lower() in item.name.lower()]
     found.sort(key=lambda item: item.name.lower())
     shown, since, tallies = found[skip : skip + _PAGE], datetime.now(UTC) - _RECENT, {}
     # The list itself needs no Temporal, and does not wait for it. The page's first refresh brings the other counts.
     with suppress(UnavailableError, TimeoutError):
         async with asyncio.timeout(_PATIENCE if is_refresh(request) else _HASTE):
             for item in shown:
-                tallies[item.name] = await backend.search.tally(item.name, since)
+                tallies[item.name] = await service.runs.tally(item.name, since)
     return await page(
         request,
         "integrations.html",
         integrations=shown,
         tallies=tallies,
         counts_follow=len(tallies) < len(shown) and not is_refresh(request),
-        paused=[brake["integration"] for brake in await backend.operations.brakes.describe() if brake["paused"]],
+        paused=[brake["integration"] for brake in await service.brakes.all() if brake["paused"]],
         q=q,
         first=url("integrations", q=q) if skip else "",
         more=url("integrations", q=q, skip=skip + _PAGE) if found[skip + _PAGE :] else "",
@@ -51,7 +51,7 @@ async def list_integrations(
 @router.post("/integrations")
 async def upload(
     request: Request,
-    backend: UsesBackend,
+    service: UsesService,
     file: UploadFile,
     name: Annotated[str, Form()] = "",
     publish: Annotated[bool, Form()] = False,
@@ -63,18 +63,18 @@ async def upload(
     except UnicodeDecodeError:
         raise InvalidError("the file is not text; upload an export in JSON or YAML, saved as UTF-8") from None
     source = await asyncio.to_thread(read_text, text, "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON")
-    name = check_name(name.strip() or integration_name(source, path))
-    version = await backend.versions.add(name, source)
+    name = name.strip() or integration_name(source, path)
+    version = await service.integrations.add_draft(name, source)
     address, kept = url("integrations", name, version=version.id), f"Version {version.number} is kept as a draft"
     if not publish:
         return go(request, address, f"{kept}.")
     try:
-        compiled = await backend.publisher.compile(name, source, None)
+        compiled = await service.publisher.compile(name, source, None)
     except DocumentError as error:
         return go(request, address, f"{kept}, since it has {counted(len(error.problems), 'error')}.", "bad")
     # An export's own config values are often those of another environment.
-    in_use = await config_in_use(backend, version)
+    in_use = await config_in_use(service, version)
     if any(value is None or in_use.get(key, value) != value for key, value in config_of(compiled.plan).items()):
         return go(request, address, f"{kept}. Check its config values, and then publish it.", "warn")
-    await backend.publisher.publish(version, compiled)
+    await service.publisher.publish(version, compiled)
     return go(request, address, f"Version {version.number} is published.")

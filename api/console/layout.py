@@ -67,7 +67,7 @@ class Link:
         if self.through:
             yield ((source.x, source.bottom),) * 4
         for above, below in pairwise([*(self.through or [source]), target]):
-            end = below.top - _STEM * (below is target)
+            end = below.top - _STEM if below is target else below.top
             middle = (above.bottom + end) / 2
             yield (above.x, above.bottom), (above.x, middle), (below.x, middle), (below.x, end)
 
@@ -89,7 +89,7 @@ class Link:
     @property
     def path(self) -> str:
         parts = ["{:.0f},{:.0f}C{:.0f},{:.0f} {:.0f},{:.0f} {:.0f},{:.0f}".format(*sum(c, ())) for c in self.curves()]
-        return "M" + "L".join(parts) + f"v{_STEM}" * self._leads_down
+        return "M" + "L".join(parts) + (f"v{_STEM}" if self._leads_down else "")
 
 
 def _along(curve: tuple[Point, ...], t: float) -> Point:

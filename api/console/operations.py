@@ -1,20 +1,20 @@
 """Failed events, ordered groups, recipes and connections."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Annotated, Literal
 
-from fastapi import Depends, Form, Query, Request, Response
+from fastapi import Depends, Form, Path, Query, Request, Response
 from pydantic import Field
 
-from api import connections, groups, outbox, recipes
-from api.access import like
-from api.backend import UsesBackend
+from api.access import Role, allow
 from api.console.formats import counted, pretty, url
-from api.console.pages import answer_of, back, console_router, download, page
+from api.console.pages import back, console_router, download, page
+from api.service import UsesService
 from api.wire import Json
 from headrace.errors import InvalidError, NotFoundError
-from headrace.operations.outbox import Where, matching
-from headrace.store.tables import events
+from headrace.operations.outbox import EventFilter
+from headrace.service.events import Revival
 
 router = console_router("/console/operations")
 
@@ -26,31 +26,29 @@ _TASKS = 100
 
 
 @router.get("")
-async def list_causes(request: Request, backend: UsesBackend) -> Response:
-    box = backend.operations.outbox
+async def list_causes(request: Request, service: UsesService) -> Response:
     return await page(
         request,
         "causes.html",
-        causes=await box.causes(matching(0)),
-        failed=await box.count(matching(0)),
-        queued=await box.count([events.c.remaining_retries > 0]),
+        causes=await service.events.causes(EventFilter()),
+        failed=await service.events.count(EventFilter(retries=0)),
+        queued=await service.events.count(EventFilter(queued=True)),
     )
 
 
-async def _of_cause(integration: str | None = None, cause: str | None = None) -> Where:
+async def _of_cause(integration: str | None = None, cause: str | None = None) -> EventFilter:
     """An event that was stopped by hand has no cause, and its link an empty one."""
-    wanted = matching(0, integration)
-    return wanted if integration is None and cause is None else [*wanted, events.c.cause == cause]
+    return EventFilter(0, integration, cause, without_cause=integration is not None and cause is None)
 
 
-OfCause = Annotated[Where, Depends(_of_cause)]
+OfCause = Annotated[EventFilter, Depends(_of_cause)]
 
 
 @router.get("/events")
 async def list_events(
     request: Request,
-    backend: UsesBackend,
-    where: OfCause,
+    service: UsesService,
+    wanted: OfCause,
     integration: str = "",
     cause: str = "",
     queued: bool = False,
@@ -58,15 +56,15 @@ async def list_events(
     after: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> Response:
     """The failed events of one cause, those that are still being tried, or a single one."""
-    where = [events.c.id == event] if event else [events.c.remaining_retries > 0] if queued else where
-    listed = await answer_of(outbox.list_events(backend, request.scope["caller"], where, size=_EVENTS, after=after))
+    wanted = EventFilter(ids=[event]) if event else EventFilter(queued=True) if queued else wanted
+    events = await service.events.page(wanted, after, _EVENTS)
     query = {"integration": integration, "cause": cause, "queued": queued}
-    following = listed.get("nextPageToken")
+    following = events[-1]["id"] if len(events) == _EVENTS else None
     return await page(
         request,
         "events.html",
-        events=listed["events"],
-        count=await backend.operations.outbox.count(where),
+        events=events,
+        count=await service.events.count(wanted),
         query=query,
         first=url("operations", "events", **query) if after else "",
         more=url("operations", "events", **query, after=following) if following else "",
@@ -74,8 +72,10 @@ async def list_events(
 
 
 @router.get("/events/{event_id}/value")
-async def download_parameter(backend: UsesBackend, event_id: outbox.EventId, name: str) -> Response:
-    parameters = (await answer_of(outbox.get_event(backend, event_id)))["parameters"]
+async def download_parameter(
+    service: UsesService, event_id: Annotated[int, Path(ge=0, lt=2**63)], name: str
+) -> Response:
+    parameters = (await service.events.get(event_id))["parameters"]
     if name not in parameters:
         raise NotFoundError(f"event {event_id} has no such parameter")
     return download(f"{name}.{'txt' if isinstance(parameters[name], str) else 'json'}", pretty(parameters[name]))
@@ -84,9 +84,9 @@ async def download_parameter(backend: UsesBackend, event_id: outbox.EventId, nam
 @router.post("/events/{action}")
 async def change_events(
     request: Request,
-    backend: UsesBackend,
+    service: UsesService,
     action: Literal["revive", "delete"],
-    where: OfCause,
+    wanted: OfCause,
     every: bool = False,
     event: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
     chosen: Annotated[EventIds, Form()] = [],  # noqa: B006
@@ -95,73 +95,66 @@ async def change_events(
     """Acts on one event, on those that are ticked, or with `every` on all of a cause."""
     if not (every or event or chosen):
         raise InvalidError("tick the events first")
-    where = where if every else [*where, events.c.id.in_([event] if event else chosen)]
+    wanted = wanted if every else replace(wanted, ids=[event] if event else chosen)
     if action == "delete":
-        return back(request, f"Deleted {counted(await backend.operations.outbox.delete_failed(where), 'event')}.")
-    count, _ = await backend.operations.outbox.set_retries(where, 1, from_beginning, 0)
+        return back(request, f"Deleted {counted(await service.events.delete_failed(wanted), 'event')}.")
+    count, _ = await service.events.revive(wanted, Revival(from_beginning=from_beginning))
     return back(request, f"Revived {counted(count, 'event')}. One that fails again comes back here.")
 
 
 @router.get("/groups")
-async def list_groups(request: Request, backend: UsesBackend, skip: Position = 0) -> Response:
-    listed = await answer_of(groups.list_tasks(backend, None, _TASKS, skip))
+async def list_groups(request: Request, service: UsesService, skip: Position = 0) -> Response:
+    listed = await service.groups.page(None, skip, _TASKS)
     by_group = defaultdict(list)
-    for task in listed["tasks"]:
+    for task in listed:
         by_group[task["groupKey"]].append(task)
     return await page(
         request,
         "groups.html",
-        groups=[(await backend.operations.groups.policy(key), tasks) for key, tasks in by_group.items()],
-        tasks={task["id"]: task for task in listed["tasks"]},
+        groups=[(await service.groups.policy(key), tasks) for key, tasks in by_group.items()],
+        tasks={task["id"]: task for task in listed},
         first=url("operations", "groups") if skip else "",
-        more=url("operations", "groups", skip=listed["nextPageToken"]) if "nextPageToken" in listed else "",
+        more=url("operations", "groups", skip=skip + _TASKS) if len(listed) == _TASKS else "",
     )
 
 
 @router.post("/groups/{task_id}/{action}")
-@like(groups.pause_task)
+@allow(Role.INVOKER)
 async def switch_task(
-    request: Request, backend: UsesBackend, task_id: str, action: Literal["pause", "resume"]
+    request: Request, service: UsesService, task_id: str, action: Literal["pause", "resume"]
 ) -> Response:
-    await (groups.pause_task if action == "pause" else groups.resume_task)(backend, task_id)
+    await service.groups.set_paused(task_id, action == "pause")
     return back(request, "Paused. Its group goes on without it." if action == "pause" else "Resumed.")
 
 
 @router.get("/recipes")
-async def list_recipes(request: Request, backend: UsesBackend) -> Response:
-    found = (await answer_of(recipes.list_recipes(backend)))["recipes"]
-    logs = {item["name"]: (await answer_of(recipes.get_log(backend, item["name"])))["entries"] for item in found}
+async def list_recipes(request: Request, service: UsesService) -> Response:
+    found = await service.recipes.all()
+    logs = {item["name"]: await service.recipes.log(item["name"]) for item in found}
     return await page(request, "recipes.html", recipes=found, logs=logs)
 
 
 @router.post("/recipes/{name}/poll")
-@like(recipes.run_recipe)
-async def poll_recipe(request: Request, backend: UsesBackend, name: str) -> Response:
-    await recipes.run_recipe(backend, name)
+@allow(Role.INVOKER)
+async def poll_recipe(request: Request, service: UsesService, name: str) -> Response:
+    await service.recipes.run(name)
     return back(request, f"{name} has polled. Any error is in its log.")
 
 
 @router.post("/recipes/{name}/{action}")
 async def switch_recipe(
-    request: Request, backend: UsesBackend, name: str, action: Literal["enable", "disable"]
+    request: Request, service: UsesService, name: str, action: Literal["enable", "disable"]
 ) -> Response:
-    await (recipes.enable_recipe if action == "enable" else recipes.disable_recipe)(backend, name)
+    await service.recipes.set_enabled(name, action == "enable")
     return back(request, f"{name} is switched {'on' if action == 'enable' else 'off'}.")
 
 
 @router.get("/connections")
-async def list_connections(request: Request, backend: UsesBackend) -> Response:
-    bound = (await answer_of(connections.list_connections(backend)))["connections"]
-    users: dict[str, set[str]] = defaultdict(set)
-    for published in await backend.versions.all_published():
-        for need in published.plan.needs:
-            if need.what == "connection":
-                users[need.name].add(published.plan.integration)
-    known = {*(item["name"] for item in bound), *backend.publisher.served_by_functions}
-    return await page(request, "connections.html", bound=bound, unbound=sorted(users.keys() - known), users=users)
+async def list_connections(request: Request, service: UsesService) -> Response:
+    usage = await service.connections.usage()
+    return await page(request, "connections.html", bound=usage.bound, unbound=usage.unbound, users=usage.users)
 
 
 @router.post("/connections/{name}")
-@like(connections.test_connection)
-async def check_connection(backend: UsesBackend, name: str) -> Json:
-    return await connections.test_connection(backend, name)
+async def check_connection(service: UsesService, name: str) -> Json:
+    return Json(await service.connections.test(name))

@@ -7,10 +7,8 @@ from typing import Any
 
 from cachetools import FIFOCache
 
-from api.backend import Backend
 from api.console.documents import Secrets
 from api.console.graph import Drawing, draw
-from api.google.versions import source_of
 from headrace.compiler import Compiled, draft_plan
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.engine.records import Record
@@ -19,6 +17,8 @@ from headrace.expressions.references import is_config
 from headrace.expressions.values import Variables
 from headrace.plan import Plan, Variable
 from headrace.security.masking import scrubber
+from headrace.service.integrations import source_of
+from headrace.service.use_cases import Service
 from headrace.store.versions import Version
 
 _KEPT_DRAWINGS = 50
@@ -52,25 +52,25 @@ def config_of(plan: Plan) -> Variables:
     return {name: variable.default for name, variable in plan.variables.items() if is_config(name)}
 
 
-async def _variables_in_use(backend: Backend, version: Version) -> dict[str, Variable]:
-    if published := await backend.versions.find_published(version.integration):
+async def _variables_in_use(service: Service, version: Version) -> dict[str, Variable]:
+    if published := await service.integrations.find_published(version.integration):
         return published.plan.variables
-    return (await backend.versions.plan(version.plan)).variables if version.plan else {}
+    return plan.variables if (plan := await service.integrations.plan_of(version)) else {}
 
 
-async def config_in_use(backend: Backend, version: Version) -> Variables:
+async def config_in_use(service: Service, version: Version) -> Variables:
     """The config values with which the integration is published, or else those with which this version was."""
-    return {name: item.default for name, item in (await _variables_in_use(backend, version)).items() if is_config(name)}
+    return {name: item.default for name, item in (await _variables_in_use(service, version)).items() if is_config(name)}
 
 
-async def outline_of(backend: Backend, version: Version, given: Variables | None = None) -> Outline:
+async def outline_of(service: Service, version: Version, given: Variables | None = None) -> Outline:
     """As it would be published now, with the config values in use and those given."""
-    data, config = (await source_of(version)).data, await config_in_use(backend, version) | (given or {})
+    data, config = (await source_of(version)).data, await config_in_use(service, version) | (given or {})
     # A value that is carried over stays masked, whatever this version says of it.
-    hidden = {name for name, item in (await _variables_in_use(backend, version)).items() if item.masked}
+    hidden = {name for name, item in (await _variables_in_use(service, version)).items() if item.masked}
 
     def work() -> Outline:
-        plan, findings = draft_plan(version.integration, data, backend.publisher.kinds, config)
+        plan, findings = draft_plan(version.integration, data, service.publisher.kinds, config)
         secrets = Secrets(data)
         secrets.keys |= hidden
         document = _read(secrets.hide(data))
@@ -79,15 +79,15 @@ async def outline_of(backend: Backend, version: Version, given: Variables | None
         return Outline(plan, document, draw(plan, document), problems, secrets.keys)
 
     outline = await asyncio.to_thread(work)
-    return replace(outline, problems=await backend.publisher.warnings(Compiled(outline.plan, outline.problems)))
+    return replace(outline, problems=await service.publisher.warnings(Compiled(outline.plan, outline.problems)))
 
 
-async def drawing_of(backend: Backend, record: Record, with_conditions: bool) -> Drawing:
+async def drawing_of(service: Service, record: Record, with_conditions: bool) -> Drawing:
     key = (record.plan, record.origin.version_id, record.trigger_id, with_conditions)
     if drawing := _drawings.get(key):
         return drawing
-    plan, data = await backend.versions.plan(record.plan), {}
+    plan, data = await service.runs.plan_of(record), {}
     with suppress(NotFoundError):  # The plan outlives its version, and loses only the positions.
-        data = (await source_of(await backend.versions.get(record.integration, record.origin.version_id))).data
+        data = (await source_of(await service.integrations.version(record.integration, record.origin.version_id))).data
     drawing = _drawings[key] = await asyncio.to_thread(lambda: draw(plan, _read(data), *key[2:]))
     return drawing

@@ -1,7 +1,7 @@
 """What every page shares: who may see it, how it is rendered, and how a form is answered."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -11,13 +11,13 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from lucide.jinja import lucide
-from pydantic_core import from_json
 
-from api.access import Role, authorize, holds
+from api.access import Role, authorize
 from api.console import cookies, formats
 from api.console.formats import url
 from api.errors import describe_faults
 from api.gate import is_from_own_page
+from api.service import service_of
 from headrace.errors import ForbiddenError, HeadraceError, InvalidError
 
 _HEADERS = {
@@ -45,8 +45,8 @@ async def page(request: Request, template: str, status: int = 200, /, **values: 
     notice = [] if is_refresh(request) else cookies.read_notice(request)
     shared = {
         "user": caller,
-        "roles": [role for role in Role if caller and holds(caller, role)],
-        "signs_in": request.app.state.backend.settings.admin_key is not None,
+        "roles": [role for role in Role if caller and caller.holds(role)],
+        "signs_in": service_of(request).settings.admin_key is not None,
         "theme": request.cookies.get("headrace_theme", ""),
         "notice": notice,
     }
@@ -81,11 +81,6 @@ def download(name: str, content: str) -> Response:
     return Response(content, media_type="text/plain", headers={"Content-Disposition": disposition})
 
 
-async def answer_of(call: Awaitable[Response]) -> Any:
-    """What one of the API's routes replies."""
-    return from_json(bytes((await call).body))
-
-
 def is_refresh(request: Request) -> bool:
     return "x-refresh" in request.headers
 
@@ -98,7 +93,7 @@ class PageRoute(APIRoute):
 
         async def admit_and_handle(request: Request) -> Response:
             # SameSite is not enough: it lets in other ports and sibling hosts.
-            if request.method != "GET" and not is_from_own_page(request.headers, request.app.state.backend.settings):
+            if request.method != "GET" and not is_from_own_page(request.headers, service_of(request).settings):
                 raise ForbiddenError("this form was not sent from the console")
             request.scope["caller"] = request.scope["caller"] or await cookies.session_holder(request)
             authorize(request, self.endpoint)

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from api.access import anyone, holder_of
-from api.backend import UsesBackend
+from api.access import anyone
 from api.console import cookies
 from api.console.formats import url
 from api.console.pages import console_router, go, own_address, page
+from api.service import UsesService
 
 router = console_router()
 
@@ -23,8 +23,8 @@ async def ask_for_key(request: Request, to: str = "") -> Response:
 
 @router.post("/sign-in")
 @anyone
-async def sign_in(request: Request, backend: UsesBackend, key: Annotated[str, Form()] = "", to: str = "") -> Response:
-    if await holder_of(key.strip(), backend.settings, backend.access_keys) is None:
+async def sign_in(request: Request, service: UsesService, key: Annotated[str, Form()] = "", to: str = "") -> Response:
+    if await service.keys.holder_of(key.strip()) is None:
         return go(request, url("sign-in", to=to), "That key is not valid. It may have been revoked.", "bad")
     response = go(request, own_address(to))
     cookies.begin_session(request, response, key.strip())

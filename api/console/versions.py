@@ -6,26 +6,19 @@ from collections import defaultdict
 from fastapi import Request, Response
 from starlette.datastructures import FormData
 
-from api.backend import Backend, UsesBackend
 from api.console.documents import Secrets, compare
 from api.console.fields import Field, field_for, values_of
 from api.console.formats import pretty, url
 from api.console.graph import describe_policy
 from api.console.outlines import Outline, config_in_use, config_of, outline_of
 from api.console.pages import back, console_router, download, go, page
-from api.google import versions
-from api.google.versions import source_of
+from api.service import UsesService
 from headrace import limits
-from headrace.errors import InvalidError, NotFoundError, Problem
+from headrace.errors import InvalidError, Problem
+from headrace.service.integrations import source_of
 from headrace.store.versions import Version, VersionState
 
 router = console_router("/console/integrations/{name}")
-
-
-async def _all(backend: Backend, name: str) -> list[Version]:
-    if found := await backend.versions.of(name):
-        return found
-    raise NotFoundError(f"there is no integration {name}")
 
 
 def _published(found: list[Version]) -> Version | None:
@@ -38,10 +31,10 @@ def _config_fields(outline: Outline, form: FormData) -> list[Field]:
 
 
 @router.get("")
-async def show(request: Request, backend: UsesBackend, name: str, version: str = "") -> Response:
-    found = await _all(backend, name)
-    shown = await backend.versions.get(name, version) if version else _published(found) or found[0]
-    outline = await outline_of(backend, shown)
+async def show(request: Request, service: UsesService, name: str, version: str = "") -> Response:
+    found = await service.integrations.versions_of(name)
+    shown = await service.integrations.version(name, version) if version else _published(found) or found[0]
+    outline = await outline_of(service, shown)
     problems = defaultdict(list)
     for problem in outline.problems:
         problems[problem.place].append(problem)
@@ -67,12 +60,12 @@ def _mark(problems: list[Problem]) -> str:
 
 
 @router.get("/versions")
-async def list_versions(request: Request, backend: UsesBackend, name: str, old: str = "", new: str = "") -> Response:
+async def list_versions(request: Request, service: UsesService, name: str, old: str = "", new: str = "") -> Response:
     """With a comparison, by default of the latest two."""
-    found = await _all(backend, name)
-    after = await backend.versions.get(name, new) if new else found[0]
+    found = await service.integrations.versions_of(name)
+    after = await service.integrations.version(name, new) if new else found[0]
     earlier = next((item for item in found if item.number < after.number), after)
-    before = await backend.versions.get(name, old) if old else earlier
+    before = await service.integrations.version(name, old) if old else earlier
     changes = await asyncio.to_thread(compare, (await source_of(before)).data, (await source_of(after)).data)
     return await page(
         request,
@@ -87,8 +80,8 @@ async def list_versions(request: Request, backend: UsesBackend, name: str, old: 
 
 
 @router.get("/versions/{version_id}/download")
-async def download_version(backend: UsesBackend, name: str, version_id: str) -> Response:
-    version = await backend.versions.get(name, version_id)
+async def download_version(service: UsesService, name: str, version_id: str) -> Response:
+    version = await service.integrations.version(name, version_id)
     source = await source_of(version)
     masked = await asyncio.to_thread(lambda: Secrets(source.data).hide(source.data))
     if masked == source.data:
@@ -97,18 +90,18 @@ async def download_version(backend: UsesBackend, name: str, version_id: str) -> 
 
 
 @router.post("/versions/{version_id}/publish")
-async def publish(request: Request, backend: UsesBackend, name: str, version_id: str) -> Response:
+async def publish(request: Request, service: UsesService, name: str, version_id: str) -> Response:
     """A config value that is left empty stays as it is in use."""
-    version = await backend.versions.get(name, version_id)
-    given = values_of(_config_fields(await outline_of(backend, version), await request.form()))
-    if errors := (await outline_of(backend, version, given)).errors:
+    version = await service.integrations.version(name, version_id)
+    given = values_of(_config_fields(await outline_of(service, version), await request.form()))
+    if errors := (await outline_of(service, version, given)).errors:
         raise InvalidError(f"version {version.number} was not published: {errors[0]}")
-    config = await config_in_use(backend, version) | given
-    await versions.publish(backend, name, version_id, versions.Publish(config_parameters=config))
+    config = await config_in_use(service, version) | given
+    await service.publisher.publish_version(name, version_id, config)
     return go(request, url("integrations", name), f"Version {version.number} is published.")
 
 
 @router.post("/versions/{version_id}/unpublish")
-async def unpublish(request: Request, backend: UsesBackend, name: str, version_id: str) -> Response:
-    await versions.unpublish(backend, name, version_id)
+async def unpublish(request: Request, service: UsesService, name: str, version_id: str) -> Response:
+    await service.publisher.unpublish(name, version_id)
     return back(request, f"{name} no longer answers its triggers.")

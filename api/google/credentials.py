@@ -1,31 +1,21 @@
 """`authConfigs` and `certificates`. No reply holds a secret, and no error quotes one."""
 
-import uuid
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Body, Depends, Query
 from pydantic.alias_generators import to_camel
 
-from api.backend import UsesBackend
 from api.google.listing import Listing, Row, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router
+from api.service import UsesService
 from api.wire import Json
-from headrace.security.auth_profiles import AuthProfile, Certificate, without_secrets
+from headrace.security.auth_profiles import Certificate, without_secrets
 from headrace.store.vault import Item
-from headrace.validation import checked
 
 router = google_router("Credentials")
 
 Given = Annotated[dict[str, Any], Body(examples=[{"displayName": "shop"}])]
-
-
-def chosen_id(given: Row) -> str:
-    """Some exports name a profile only by the UUID that it had at Google, so `name` may carry that."""
-    with suppress(ValueError):
-        return str(uuid.UUID(str(given.get("name")).rpartition("/")[2]))
-    return str(uuid.uuid4())
 
 
 async def _certificate_in_query(
@@ -53,63 +43,43 @@ def _render_profile(parent: str, item: Item) -> Row:
     }
 
 
-def _edited(item: Item, given: Row, mask: str) -> Row:
-    return patched(item.body, {to_camel(key): value for key, value in given.items()}, mask)
-
-
-def _keeping_secrets(old: Row, new: Row) -> Row:
-    """A client that writes back what it read never saw the secrets. They stay, unless they would go elsewhere."""
-    before, after = old.get("decryptedCredential", {}), new.get("decryptedCredential")
-    if not isinstance(after, dict):
-        return new
-    kept = dict(after)
-    for member, fields in after.items():
-        earlier = before.get(member)
-        if isinstance(fields, dict) and earlier and fields.get("tokenEndpoint") == earlier.get("tokenEndpoint"):
-            shown = without_secrets(earlier)
-            kept[member] = {key: value for key, value in earlier.items() if key not in shown} | fields
-    return {**new, "decryptedCredential": kept}
+def _edited(body: Row, given: Row, mask: str) -> Row:
+    return patched(body, {to_camel(key): value for key, value in given.items()}, mask)
 
 
 @router.post("/authConfigs")
-async def create_profile(backend: UsesBackend, parent: Location, given: Given, certificate: CertificateInQuery) -> Json:
-    profile = checked(AuthProfile, given | certificate)
-    item = await backend.vault.add("auth profile", chosen_id(given), profile.display_name, profile.as_json())
-    return Json(_render_profile(parent, item))
+async def create_profile(service: UsesService, parent: Location, given: Given, certificate: CertificateInQuery) -> Json:
+    return Json(_render_profile(parent, await service.profiles.create(given | certificate)))
 
 
 @router.get("/authConfigs")
-async def list_profiles(backend: UsesBackend, parent: Location, listing: Listing) -> Json:
-    rows = [_render_profile(parent, item) for item in await backend.vault.all("auth profile")]
+async def list_profiles(service: UsesService, parent: Location, listing: Listing) -> Json:
+    rows = [_render_profile(parent, item) for item in await service.profiles.all()]
     return listing.reply("authConfigs", rows, text_fields("displayName", "credentialType", "state"))
 
 
 @router.get("/authConfigs/{identifier}")
-async def get_profile(backend: UsesBackend, parent: Location, identifier: str) -> Json:
+async def get_profile(service: UsesService, parent: Location, identifier: str) -> Json:
     """By id or by display name."""
-    return Json(_render_profile(parent, await backend.vault.get("auth profile", identifier)))
+    return Json(_render_profile(parent, await service.profiles.get(identifier)))
 
 
 @router.patch("/authConfigs/{identifier}")
 async def edit_profile(
-    backend: UsesBackend,
+    service: UsesService,
     parent: Location,
     identifier: str,
     given: Given,
     certificate: CertificateInQuery,
     mask: UpdateMask = "",
 ) -> Json:
-    def edit(item: Item) -> tuple[str, Row]:
-        changed = _edited(item, given, mask) | certificate
-        profile = checked(AuthProfile, _keeping_secrets(item.body, changed))
-        return profile.display_name, profile.as_json()
-
-    return Json(_render_profile(parent, await backend.vault.change("auth profile", identifier, edit)))
+    item = await service.profiles.edit(identifier, lambda body: _edited(body, given, mask) | certificate)
+    return Json(_render_profile(parent, item))
 
 
 @router.delete("/authConfigs/{identifier}")
-async def delete_profile(backend: UsesBackend, identifier: str) -> Json:
-    await backend.vault.remove("auth profile", identifier)
+async def delete_profile(service: UsesService, identifier: str) -> Json:
+    await service.profiles.delete(identifier)
     return Json({})
 
 
@@ -126,35 +96,30 @@ def _render_certificate(parent: str, item: Item) -> Row:
 
 
 @router.post("/certificates")
-async def create_certificate(backend: UsesBackend, parent: Location, given: Given) -> Json:
-    certificate = checked(Certificate, given)
-    item = await backend.vault.add("certificate", chosen_id(given), certificate.display_name, certificate.as_json())
-    return Json(_render_certificate(parent, item))
+async def create_certificate(service: UsesService, parent: Location, given: Given) -> Json:
+    return Json(_render_certificate(parent, await service.certificates.create(given)))
 
 
 @router.get("/certificates")
-async def list_certificates(backend: UsesBackend, parent: Location, listing: Listing) -> Json:
-    rows = [_render_certificate(parent, item) for item in await backend.vault.all("certificate")]
+async def list_certificates(service: UsesService, parent: Location, listing: Listing) -> Json:
+    rows = [_render_certificate(parent, item) for item in await service.certificates.all()]
     return listing.reply("certificates", rows, text_fields("displayName", "certificateStatus"))
 
 
 @router.get("/certificates/{identifier}")
-async def get_certificate(backend: UsesBackend, parent: Location, identifier: str) -> Json:
-    return Json(_render_certificate(parent, await backend.vault.get("certificate", identifier)))
+async def get_certificate(service: UsesService, parent: Location, identifier: str) -> Json:
+    return Json(_render_certificate(parent, await service.certificates.get(identifier)))
 
 
 @router.patch("/certificates/{identifier}")
 async def edit_certificate(
-    backend: UsesBackend, parent: Location, identifier: str, given: Given, mask: UpdateMask = ""
+    service: UsesService, parent: Location, identifier: str, given: Given, mask: UpdateMask = ""
 ) -> Json:
-    def edit(item: Item) -> tuple[str, Row]:
-        certificate = checked(Certificate, _edited(item, given, mask))
-        return certificate.display_name, certificate.as_json()
-
-    return Json(_render_certificate(parent, await backend.vault.change("certificate", identifier, edit)))
+    item = await service.certificates.edit(identifier, lambda body: _edited(body, given, mask))
+    return Json(_render_certificate(parent, item))
 
 
 @router.delete("/certificates/{identifier}")
-async def delete_certificate(backend: UsesBackend, identifier: str) -> Json:
-    await backend.vault.remove("certificate", identifier)
+async def delete_certificate(service: UsesService, identifier: str) -> Json:
+    await service.certificates.delete(identifier)
     return Json({})

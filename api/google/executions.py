@@ -6,19 +6,21 @@ from typing import Annotated, Any, Literal
 from fastapi import Query
 
 from api.access import Role, allow
-from api.backend import Backend, UsesBackend, deadline_in
 from api.errors import failure_reply
 from api.google.firing import plain
 from api.google.listing import Listing
 from api.google.logs import V2_STATES, render_execution, render_execution_v2, render_task_v2, started_tasks
-from api.google.names import ANY, Location, google_router
-from api.wire import Json, Payload
-from headrace.engine.records import Original, Record, State
-from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
+from api.google.names import ANY, Location, google_router, unless_any
+from api.service import UsesService
+from api.wire import Json
+from headrace.engine.records import Record, State
+from headrace.errors import NotFoundError
 from headrace.expressions.filters import Comparison, Fields, Filter, parse_filter, timestamp
-from headrace.expressions.values import Variables, json_text
-from headrace.operations.outbox import left_by
-from headrace.plan import Mode, Plan
+from headrace.expressions.values import json_text
+from headrace.plan import Plan
+from headrace.service import runs
+from headrace.service.payload import Payload
+from headrace.service.use_cases import Service
 
 router = google_router("Executions")
 router_v2 = google_router("Executions", "v2")
@@ -54,44 +56,34 @@ class Replay(Payload):
     """The inputs that `modifiedParameters` changes. Without it, they replace all inputs."""
 
 
-async def find(backend: Backend, name: str, execution_id: str) -> Record:
-    record = await backend.log_of(execution_id)
-    if name not in (ANY, record.integration):
-        raise NotFoundError(f"execution {execution_id} belongs to {record.integration}, not to {name}")
-    return record
-
-
-async def _whole(backend: Backend, parent: str, name: str, execution_id: str) -> dict[str, Any]:
-    record = await find(backend, name, execution_id)
-    rendered = render_execution(parent, record, await backend.versions.plan(record.plan))
-    if record.state.final and (replays := await backend.search.replays_of(execution_id)):
+async def _whole(service: Service, parent: str, name: str, execution_id: str) -> dict[str, Any]:
+    record = await service.runs.read(execution_id, unless_any(name))
+    rendered = render_execution(parent, record, await service.runs.plan_of(record))
+    if replays := await service.runs.replays_of(record):
         rendered["replayInfo"]["replayedExecutionInfoIds"] = replays
     return rendered
 
 
 async def _list(
-    backend: Backend, parent: str, name: str, listing: Listing, render: Callable[[str, Record, Plan], dict[str, Any]]
+    service: Service, parent: str, name: str, listing: Listing, render: Callable[[str, Record, Plan], dict[str, Any]]
 ) -> dict[str, Any]:
     wanted = parse_filter(listing.filter, _FIELDS)
     wanted = wanted if name == ANY else Filter((Comparison("integration", "=", name), wanted))
-    records, token = await backend.search.page(wanted, listing.page_size, listing.page_token)
-    rows = [
-        render(parent, await backend.fit_to_show(record), await backend.versions.plan(record.plan))
-        for record in sorted(records, key=lambda record: record.create_time, reverse=True)
-    ]
+    records, token = await service.runs.page(wanted, listing.page_size, listing.page_token)
+    rows = [render(parent, record, await service.runs.plan_of(record)) for record in records]
     return {"executions": listing.masked(rows)} | ({"nextPageToken": token} if token else {})
 
 
 @router.get(_EXECUTIONS)
 async def list_executions(
-    backend: UsesBackend,
+    service: UsesService,
     parent: Location,
     name: str,
     listing: Listing,
     without_params: Annotated[bool, Query(alias="snapshotMetadataWithoutParams")] = False,
 ) -> Json:
     """`filter` takes state, integration_name, execution_id, trigger_id, create_time and update_time."""
-    page = await _list(backend, parent, name, listing, render_execution)
+    page = await _list(service, parent, name, listing, render_execution)
     for execution in page["executions"] if without_params else ():
         for snapshot in execution.get("executionDetails", {}).get("executionSnapshots", ()):
             del snapshot["params"]
@@ -99,91 +91,61 @@ async def list_executions(
 
 
 @router.get(_EXECUTION + ":download")
-async def download_execution(backend: UsesBackend, parent: Location, name: str, execution_id: str) -> Json:
-    return Json({"content": json_text(await _whole(backend, parent, name, execution_id))})
+async def download_execution(service: UsesService, parent: Location, name: str, execution_id: str) -> Json:
+    return Json({"content": json_text(await _whole(service, parent, name, execution_id))})
 
 
 @router.get(_EXECUTION)
 @allow(*Role)
-async def get_execution(backend: UsesBackend, parent: Location, name: str, execution_id: str) -> Json:
+async def get_execution(service: UsesService, parent: Location, name: str, execution_id: str) -> Json:
     """An execution with its log, oldest snapshot first. A snapshot's `params` hold what its task changed."""
-    return Json(await _whole(backend, parent, name, execution_id))
+    return Json(await _whole(service, parent, name, execution_id))
 
 
 @router.post(_EXECUTION + ":cancel")
 @allow(Role.INVOKER)
-async def cancel(backend: UsesBackend, name: str, execution_id: str, body: Cancel | None = None) -> Json:
+async def cancel(service: UsesService, name: str, execution_id: str, body: Cancel | None = None) -> Json:
     """Ask an execution to stop. It compensates first, so its state follows later."""
-    if (state := (await find(backend, name, execution_id)).state).final:
-        raise InvalidError(f"execution {execution_id} has ended already, as {state}")
-    await backend.executions.cancel(execution_id, shorten(body.cancel_reason if body else "", 500))
+    await service.runs.cancel(execution_id, body.cancel_reason if body else "", unless_any(name))
     return Json({"isCanceled": True})
 
 
 @router.post(_EXECUTION + ":replay")
 @allow(Role.INVOKER)
-async def replay(backend: UsesBackend, name: str, execution_id: str, body: Replay | None = None) -> Json:
+async def replay(service: UsesService, name: str, execution_id: str, body: Replay | None = None) -> Json:
     """Run the version now published with an ended execution's inputs, in its mode."""
-    body, record = body or Replay(), await find(backend, name, execution_id)
-    if not record.state.final:
-        raise InvalidError(f"execution {execution_id} is {record.state}; only one that has ended can be replayed")
-    progress = None
-    if body.replay_mode == "REPLAY_MODE_POINT_OF_FAILURE":
-        progress = (await backend.executions.result(execution_id)).progress
-        if progress is None:
-            raise InvalidError(f"execution {execution_id} left no point of failure; replay it from the beginning")
-    published, original = (
-        await backend.versions.published(record.integration),
-        await backend.executions.start_of(execution_id),
+    body = body or Replay()
+    wanted = runs.Replay(
+        reason=body.replay_reason,
+        from_failure=body.replay_mode == "REPLAY_MODE_POINT_OF_FAILURE",
+        inputs=plain(body.modified_parameters),
+        only=[path.strip().split(".", 1)[-1] for path in body.update_mask.split(",") if path.strip()],
     )
-    start = backend.executions.prepare_replay(
-        published, Original.of(original), progress, shorten(body.replay_reason, 500)
-    )
-    start.inputs = _changed_inputs(
-        start.inputs, published.plan.accept(start.flow.trigger, plain(body.modified_parameters)), body
-    )
-    answer = {"executionId": start.execution_id, "replayedExecutionId": execution_id}
-    # The replay takes the place of the failure's event, or reviving that would repeat the work.
-    outbox, its_event = backend.operations.outbox, left_by(record.integration, execution_id)
-    if any(event["is_running"] for event in await outbox.page(its_event, 0, 2)):
-        raise ConflictError(f"the outbox is reviving execution {execution_id} already")
-    if start.mode is Mode.ASYNC:
-        await backend.executions.start(start)
-        await outbox.delete_replayed(its_event)
+    fired = await service.runs.replay(execution_id, wanted, unless_any(name))
+    answer = {"executionId": fired.execution_id, "replayedExecutionId": execution_id}
+    if fired.record is None:
         return Json(answer)
-    start.deadline = deadline_in(600)
-    ended = await backend.executions.execute(start)
-    if ended.error:
-        return failure_reply(ended)
-    await outbox.delete_replayed(its_event)
-    return Json({**answer, "outputParameters": ended.outputs})
-
-
-def _changed_inputs(original: Variables, modified: Variables, body: Replay) -> Variables:
-    named = [path.strip().split(".", 1)[-1] for path in body.update_mask.split(",") if path.strip()]
-    if missing := [name for name in named if name not in modified]:
-        raise InvalidError(f"updateMask names {missing[0]}, but modifiedParameters gives no such input")
-    if named:
-        return original | {name: modified[name] for name in named}
-    return modified if body.modified_parameters else original
+    if fired.record.error:
+        return failure_reply(fired.record)
+    return Json({**answer, "outputParameters": fired.record.outputs})
 
 
 @router_v2.get(_EXECUTIONS)
-async def list_executions_v2(backend: UsesBackend, parent: Location, name: str, listing: Listing) -> Json:
-    return Json(await _list(backend, parent, name, listing, render_execution_v2))
+async def list_executions_v2(service: UsesService, parent: Location, name: str, listing: Listing) -> Json:
+    return Json(await _list(service, parent, name, listing, render_execution_v2))
 
 
 @router_v2.get(_EXECUTION)
 @allow(*Role)
-async def get_execution_v2(backend: UsesBackend, parent: Location, name: str, execution_id: str) -> Json:
-    record = await find(backend, name, execution_id)
-    return Json(render_execution_v2(parent, record, await backend.versions.plan(record.plan)))
+async def get_execution_v2(service: UsesService, parent: Location, name: str, execution_id: str) -> Json:
+    record = await service.runs.read(execution_id, unless_any(name))
+    return Json(render_execution_v2(parent, record, await service.runs.plan_of(record)))
 
 
 @router_v2.get(_EXECUTION + "/taskExecutions/{number}")
 @allow(*Role)
-async def get_task_execution(backend: UsesBackend, parent: Location, name: str, execution_id: str, number: int) -> Json:
-    record = await find(backend, name, execution_id)
+async def get_task_execution(service: UsesService, parent: Location, name: str, execution_id: str, number: int) -> Json:
+    record = await service.runs.read(execution_id, unless_any(name))
     if number - 1 not in started_tasks(record):
         raise NotFoundError(f"execution {execution_id} has no task execution {number}")
-    return Json(render_task_v2(parent, record, await backend.versions.plan(record.plan), number - 1))
+    return Json(render_task_v2(parent, record, await service.runs.plan_of(record), number - 1))

@@ -9,6 +9,10 @@ from api.wire import JsonRoute
 ANY = "-"
 
 
+def unless_any(name: str) -> str | None:
+    return None if name == ANY else name
+
+
 async def _location(project: str, location: str) -> str:
     return f"projects/{project}/locations/{location}"
 

@@ -9,14 +9,15 @@ from urllib.parse import quote
 from fastapi import APIRouter
 
 from api.access import Role, allow
-from api.backend import UsesBackend
 from api.google.names import Location
 from api.google.versions import FileFormat, as_format
-from api.wire import Json, JsonRoute, Payload
+from api.service import UsesService
+from api.wire import Json, JsonRoute
 from headrace.document.source import Source
 from headrace.errors import InvalidError
 from headrace.expressions.values import DataType, json_text, parse_json
 from headrace.plan import Plan, Trigger, Variable
+from headrace.service.payload import Payload
 
 router = APIRouter(tags=["Firing"], route_class=JsonRoute)
 
@@ -69,10 +70,10 @@ def _operation(plan: Plan, trigger: Trigger) -> dict[str, Any]:
 
 @router.post("/v1/projects/{project}/locations/{location}:generateOpenApiSpec")
 @allow(Role.INVOKER, Role.VIEWER)
-async def generate(backend: UsesBackend, parent: Location, body: Generate) -> Json:
+async def generate(service: UsesService, parent: Location, body: Generate) -> Json:
     paths = {}
     for resource in body.api_trigger_resources:
-        plan = (await backend.versions.published(resource.integration_resource.rpartition("/")[2])).plan
+        plan = (await service.integrations.published(resource.integration_resource.rpartition("/")[2])).plan
         every = [trigger.id for trigger in plan.triggers.values() if trigger.is_api]
         for trigger in map(plan.find_trigger, resource.trigger_id or every):
             path = f"/v2/{quote(parent)}/integrations/{plan.integration}:execute?triggerId={quote(trigger.id)}"
@@ -80,10 +81,10 @@ async def generate(backend: UsesBackend, parent: Location, body: Generate) -> Js
     document: dict[str, Any] = {
         "openapi": "3.1.0",
         "info": {"title": "Integrations", "version": "1"},
-        "servers": [{"url": backend.settings.link_url}],
+        "servers": [{"url": service.settings.link_url}],
         "paths": paths,
     }
-    if backend.settings.admin_key:
+    if service.settings.admin_key:
         document["components"] = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
         document["security"] = [{"key": []}]
     return Json({"openApiSpec": Source(json_text(document), "JSON", document).text_as(as_format(body.file_format))})

@@ -1,18 +1,17 @@
 """Suspensions: list, lift and resolve."""
 
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any
 
-from api.access import Role, Who, allow, holds
-from api.backend import Backend, UsesBackend
-from api.google.executions import find
+from api.access import Role, Who, allow
 from api.google.listing import Listing, text_fields
-from api.google.names import ANY, Location, execution_name, google_router
-from api.wire import Json, Payload
-from headrace.engine.records import Decision, Record, Suspension
-from headrace.errors import ForbiddenError, InvalidError, NotFoundError
-from headrace.temporal.executions import execution_of
-from headrace.temporal.protocol import Resolution
+from api.google.names import ANY, Location, execution_name, google_router, unless_any
+from api.service import UsesService
+from api.wire import Json
+from headrace.engine.records import Record, Suspension
+from headrace.errors import ForbiddenError
+from headrace.service.decisions import Awaited, Verdict
+from headrace.service.payload import Payload
 
 router = google_router("Suspensions")
 
@@ -25,7 +24,7 @@ class Lift(Payload):
 
 
 class Resolved(Payload):
-    state: Literal["LIFTED", "REJECTED"]
+    state: Verdict
     task_id: str = ""
 
 
@@ -60,65 +59,45 @@ def _render(location: str, record: Record, suspension: Suspension) -> dict[str, 
     return rendered
 
 
-async def _decide(
-    backend: Backend,
-    name: str,
-    execution_id: str,
-    suspension_id: str,
-    decision: Decision,
-    task: str = "",
-    approves: bool = True,
-) -> str:
-    """Either id may be `-`, but not both. Returns the execution's."""
-    if execution_id == ANY and not (execution_id := execution_of(suspension_id)):
-        raise InvalidError("name the execution, or a suspension by the id that Headrace gave it")
-    if name != ANY and (owner := await backend.executions.integration_of(execution_id)) != name:
-        raise NotFoundError(f"execution {execution_id} belongs to {owner}, not to {name}")
-    resolution = Resolution(decision=decision, suspension_id="" if suspension_id == ANY else suspension_id, task=task)
-    resolution.may_approve = approves
-    await backend.executions.resolve(execution_id, resolution)
-    return execution_id
+def _awaited(name: str, execution_id: str, suspension_id: str, task: str = "") -> Awaited:
+    return Awaited(unless_any(suspension_id), unless_any(execution_id), unless_any(name), task)
 
 
 @router.get(_PATH)
 @allow(*Role)
 async def list_suspensions(
-    caller: Who, backend: UsesBackend, parent: Location, name: str, execution_id: str, listing: Listing
+    caller: Who, service: UsesService, parent: Location, name: str, execution_id: str, listing: Listing
 ) -> Json:
     """With `-` as the execution, the pending suspensions of all."""
     if execution_id == ANY:
-        if not holds(caller, Role.APPROVER, Role.VIEWER):
+        if not caller.holds(Role.APPROVER, Role.VIEWER):
             raise ForbiddenError("listing the suspensions of all executions needs the role approver or viewer")
-        records, token = await backend.search.awaiting_decision(listing.page_size, listing.page_token)
-        shown = [await backend.fit_to_show(record) for record in records if name in (ANY, record.integration)]
-        rows = [_render(parent, record, item) for record in shown for item in record.suspensions if not item.decision]
+        pending, token = await service.decisions.pending(listing.page_size, listing.page_token, unless_any(name))
+        rows = [_render(parent, record, item) for record, item in pending]
         return Json({"suspensions": listing.matching(rows, _FIELDS)} | ({"nextPageToken": token} if token else {}))
-    record = await find(backend, name, execution_id)
+    record = await service.runs.read(execution_id, unless_any(name))
     return listing.reply("suspensions", [_render(parent, record, item) for item in record.suspensions], _FIELDS)
 
 
 @router.post(_PATH + "/{suspension_id}:lift")
 @allow(Role.APPROVER, Role.INVOKER)
 async def lift(
-    caller: Who, backend: UsesBackend, name: str, execution_id: str, suspension_id: str, body: Lift | None = None
+    caller: Who, service: UsesService, name: str, execution_id: str, suspension_id: str, body: Lift | None = None
 ) -> Json:
     """Resume a suspended execution. The first decision wins, and a later one gets 409.
 
     An invoker may lift only a Suspend task, which waits for a program.
     """
-    decision = Decision(state="LIFTED", result=body.suspension_result if body else "", resolver=caller.name)
-    approves = holds(caller, Role.APPROVER)
-    return Json(
-        {"eventExecutionInfoId": await _decide(backend, name, execution_id, suspension_id, decision, approves=approves)}
-    )
+    awaited, result = _awaited(name, execution_id, suspension_id), body.suspension_result if body else ""
+    return Json({"eventExecutionInfoId": await service.decisions.lift(caller, awaited, result)})
 
 
 @router.post(_PATH + "/{suspension_id}:resolve")
 @allow(Role.APPROVER)
 async def resolve(
-    caller: Who, backend: UsesBackend, name: str, execution_id: str, suspension_id: str, body: Resolve
+    caller: Who, service: UsesService, name: str, execution_id: str, suspension_id: str, body: Resolve
 ) -> Json:
     """Approve or reject. A rejection is no failure: the flow goes on with `isApproved` false."""
-    decision = Decision(state=body.suspension.state, resolver=caller.name)
-    await _decide(backend, name, execution_id, suspension_id, decision, body.suspension.task_id)
+    awaited = _awaited(name, execution_id, suspension_id, body.suspension.task_id)
+    await service.decisions.resolve(caller, awaited, body.suspension.state)
     return Json({})

@@ -5,7 +5,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -22,9 +22,6 @@ from cli.arguments import (
     reporting_errors,
 )
 from cli.commands.session import talk
-
-if TYPE_CHECKING:
-    from cli.remote import Remote
 
 
 def check(
@@ -123,34 +120,10 @@ def apply(
     _: TaskModules = None,
 ) -> None:
     """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
-    from cli.files.declarations import declare
-    from cli.files.documents import Selection, load_for_publishing, report
-    from headrace.errors import InvalidError
+    from cli.commands.applying import apply_files
+    from cli.files.documents import Selection
 
-    async def conversation(server: "Remote") -> list[dict[str, Any]]:
-        batch = load_for_publishing(Selection(paths, config or [], environment))
-        if not (batch.loaded or batch.declarations):
-            raise InvalidError(f"there is nothing to apply in {', '.join(paths)}")
-        lines = [await declare(server, item) for item in batch.declarations if not item.section.needs_integrations]
-        results = []
-        for name, item in zip(batch.names, batch.loaded, strict=True):
-            body = {"content": item.source.text, "fileFormat": item.source.format, "configParameters": item.config}
-            if paused:  # First, so that no schedule fires in between.
-                await server.call("POST", f"/brakes/{name}:pause")
-            reply = await server.call("PUT", f"/integrations/{name}", body)
-            # The server cannot know that the rest of the batch is about to follow.
-            ahead = tuple(f"it calls {other}," for other in batch.names)
-            warnings = [line for line in reply["warnings"] if not any(text in line for text in ahead)]
-            results.append({"name": name, "changed": reply["changed"], "warnings": warnings})
-            report(item.path, [problem for problem in item.compiled.warnings if str(problem) not in warnings])
-            lines += [
-                *(f"{item.path}: {line}" for line in warnings),
-                f"{'Published' if reply['changed'] else 'Unchanged:'} {name}",
-            ]
-        lines += [await declare(server, item) for item in batch.declarations if item.section.needs_integrations]
-        typer.echo("\n".join(lines), err=as_json)
-        return results
-
-    results = talk(url, conversation)
+    selection = Selection(paths, config or [], environment)
+    results = talk(url, lambda server: apply_files(server, selection, paused, as_json))
     if as_json:
         print_json(results)

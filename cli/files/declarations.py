@@ -1,6 +1,4 @@
-"""What files may declare besides integrations, and how each thing is put on a server."""
-
-from __future__ import annotations
+"""What files may declare besides integrations."""
 
 import os
 import re
@@ -9,35 +7,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
-from cli.commands.session import V1, segment
 from headrace.errors import HeadraceError, InvalidError
-
-if TYPE_CHECKING:
-    from cli.remote import Remote
 
 
 @dataclass(frozen=True)
 class Section:
+    key: str
     noun: str
     name_key: str
-    route: str
-    update_method: str = "PUT"
     needs_integrations: bool = False
     holds_secrets: bool = False
 
 
 # In the order in which they are applied, so that each can name those before it.
 SECTIONS = {
-    "certificates": Section("certificate", "displayName", f"{V1}/certificates", "PATCH", holds_secrets=True),
-    "authConfigs": Section("auth profile", "displayName", f"{V1}/authConfigs", "PATCH", holds_secrets=True),
-    "connections": Section("connection", "name", "/connections", holds_secrets=True),
-    "recipes": Section("recipe", "name", "/recipes", needs_integrations=True),
-    "scheduledGroups": Section("group", "key", "/scheduled-groups", needs_integrations=True),
-    "scheduledTasks": Section("scheduled task", "name", "/scheduled-tasks", needs_integrations=True),
-    "brakes": Section("brake", "integration", "/brakes"),
+    section.key: section
+    for section in (
+        Section("certificates", "certificate", "displayName", holds_secrets=True),
+        Section("authConfigs", "auth profile", "displayName", holds_secrets=True),
+        Section("connections", "connection", "name", holds_secrets=True),
+        Section("recipes", "recipe", "name", needs_integrations=True),
+        Section("scheduledGroups", "group", "key", needs_integrations=True),
+        Section("scheduledTasks", "scheduled task", "name", needs_integrations=True),
+        Section("brakes", "brake", "integration"),
+    )
 }
 
 
@@ -63,6 +59,9 @@ class Declaration:
     def provides(self) -> set[tuple[str, str]]:
         identifier = str(self.body.get("name", "")).rpartition("/")[2]
         return {(self.section.noun, self.name), (self.section.noun, identifier)}
+
+    def outcome(self, is_new: bool) -> str:
+        return f"{'Created' if is_new else 'Updated'} the {self.section.noun} {self.name}"
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
@@ -113,16 +112,3 @@ def from_environment(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(from_environment, value))
     return re.sub(r"\$\{([A-Z_][A-Z0-9_]*)\}", look_up, value) if isinstance(value, str) else value
-
-
-async def declare(server: Remote, declaration: Declaration) -> str:
-    """Update the thing, or create it. Returns a line that says which."""
-    section, name = declaration.section, declaration.name
-    with declaration.naming_errors():
-        body = from_environment(declaration.body)
-        reply = await server.send(section.update_method, f"{section.route}/{segment(declaration.key)}", body)
-        # Google's routes create with POST. Ours create with the same PUT.
-        absent = reply.status_code == 404 and section.update_method == "PATCH"
-        server.read(await server.send("POST", section.route, body) if absent else reply)
-        is_new = absent or reply.status_code == 201
-    return f"{'Created' if is_new else 'Updated'} the {section.noun} {name}"

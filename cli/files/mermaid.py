@@ -11,7 +11,7 @@ def _text(text: str) -> str:
 
 
 def _label(node: Node) -> str:
-    notes = [node.title] * (node.title != node.label)
+    notes = [] if node.title == node.label else [node.title]
     if retrying := [policy for policy in node.policies if policy.strategy in (*RETRYING, RESTART)]:
         notes.append(f"retries {retrying[0].max_retries} times")
     return "<br>".join(map(_text, [node.label, *notes]))

@@ -110,7 +110,8 @@ def _override(data: Json, overrides: Json) -> list[str]:
                 matching = [item for item in items if item.get("triggerType") == "CLOUD_SCHEDULER"]
             for item in matching:
                 change(item, entry)
-            unmatched += [f"{section}[{index}]"] * (not matching)
+            if not matching:
+                unmatched.append(f"{section}[{index}]")
     data.update(overrides.get("integration_overrides") or {})
     return unmatched
 

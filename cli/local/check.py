@@ -24,9 +24,9 @@ def check_files(selection: Selection, as_json: bool) -> bool:
         plan = item.compiled.plan
         report(item.path, item.compiled.warnings, err=False)
         for need in _needs(plan, batch):
-            used = f" (task{'s' * (len(need['tasks']) > 1)} {', '.join(need['tasks'])})" if need["tasks"] else ""
+            used = f" ({_tasks(len(need['tasks']))} {', '.join(need['tasks'])})" if need["tasks"] else ""
             typer.secho(f"{item.path}: needs: the {need['what']} {need['name']}{used}", fg="yellow")
-        count = f"{len(plan.tasks)} task{'s' * (len(plan.tasks) != 1)}"
+        count = f"{len(plan.tasks)} {_tasks(len(plan.tasks))}"
         typer.secho(f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green")
     for declaration in batch.declarations:
         typer.echo(f"{declaration.path}: declares: the {declaration.section.noun} {declaration.name}")
@@ -36,6 +36,10 @@ def check_files(selection: Selection, as_json: bool) -> bool:
     if unbound := [need for need in needs if need.what == "connection"]:
         typer.echo(f"\n{starter_file(unbound)}")
     return not batch.broken
+
+
+def _tasks(count: int) -> str:
+    return "task" if count == 1 else "tasks"
 
 
 def _needs(plan: Plan, batch: Batch) -> list[dict[str, Any]]:

@@ -22,14 +22,13 @@ async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Va
         async with open_parts(settings, schedules=False) as parts, working(parts), AsyncExitStack() as stack:
             # Recipes, schedules and brakes would start or hold up other runs than this one.
             batch.declarations = [item for item in batch.declarations if item.section.holds_secrets]
-            await publish_locally(parts, batch)
+            await publish_locally(parts.service, batch)
             if any(flow.can_pause for item in batch.loaded for flow in item.compiled.plan.flows.values()):
                 from cli.server.http_server import serving  # Only decisions need the API, and it takes a while to load.
 
                 await stack.enter_async_context(serving(parts, listener))
-            start = parts.executions.prepare(await parts.versions.published(batch.names[0]), trigger, inputs, mode)
-            await parts.executions.start(start)
-            return await _follow(parts, start.execution_id)
+            execution_id = await parts.service.firing.begin(batch.names[0], trigger, inputs, mode)
+            return await _follow(parts, execution_id)
 
 
 async def _follow(parts: Parts, execution_id: str) -> Record:

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from api.google.credentials import chosen_id
 from cli.files.declarations import SECTIONS, Declaration, from_environment
 from cli.files.documents import Selection, load_for_publishing
 from cli.server.scratch import open_scratch
 from headrace.errors import HeadraceError
-from headrace.security.auth_profiles import AuthProfile, Certificate
-from headrace.security.connections import Connection
+from headrace.service.connections import Connections
+from headrace.service.credentials import CredentialStore
 from headrace.settings import Settings
 from headrace.store.vault import Vault
-from headrace.validation import checked
+from headrace.store.versions import Versions
 
 
 async def reach_declared(settings: Settings, paths: list[str], names: list[str]) -> list[dict[str, Any]]:
@@ -20,14 +19,14 @@ async def reach_declared(settings: Settings, paths: list[str], names: list[str])
     connections = {item.name: item for item in declared if item.section is SECTIONS["connections"]}
     results = []
     async with open_scratch(settings) as scratch:
+        bound = Connections(scratch.vault, Versions(scratch.database), scratch.connectors.test)
         for item in declared:
             await _keep_credential(scratch.vault, item)
         for name in dict.fromkeys(names or connections):
             try:
                 if name in connections:
-                    connection = checked(Connection, from_environment(connections[name].body))
-                    await scratch.vault.add("connection", name, name, connection.as_json())
-                results.append({"name": name, "ok": True, "message": await scratch.connectors.test(name)})
+                    await bound.bind(name, from_environment(connections[name].body))
+                results.append(await bound.test(name))
             except HeadraceError as error:
                 results.append({"name": name, "ok": False, "message": error.message})
     return results
@@ -36,8 +35,6 @@ async def reach_declared(settings: Settings, paths: list[str], names: list[str])
 async def _keep_credential(vault: Vault, item: Declaration) -> None:
     with item.naming_errors():
         if item.section is SECTIONS["authConfigs"]:
-            profile = checked(AuthProfile, from_environment(item.body))
-            await vault.add("auth profile", chosen_id(item.body), item.name, profile.as_json())
+            await CredentialStore(vault, "auth profile").create(from_environment(item.body))
         elif item.section is SECTIONS["certificates"]:
-            certificate = checked(Certificate, from_environment(item.body))
-            await vault.add("certificate", chosen_id(item.body), item.name, certificate.as_json())
+            await CredentialStore(vault, "certificate").create(from_environment(item.body))

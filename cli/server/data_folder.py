@@ -10,12 +10,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from cli.server.embedded import TEMPORAL_FILE
 from headrace.errors import HeadraceError
+from headrace.security.keyring import KEY_FILE
 from headrace.settings import Settings
+from headrace.store.database import DATABASE_FILE
+from headrace.temporal.payloads import PAYLOAD_FOLDER
 
 # Temporal's first: the store and the large values that are copied later then hold all that its runs refer to.
-_DATABASES = ("temporal.db", "headrace.db")
-_FILES = ("secret.key", "payloads")
+_DATABASES = (TEMPORAL_FILE, DATABASE_FILE)
+_FILES = (KEY_FILE, PAYLOAD_FOLDER)
 
 
 def make_folder(folder: Path) -> None:

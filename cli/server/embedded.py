@@ -14,6 +14,8 @@ from headrace.errors import HeadraceError
 from headrace.settings import Settings
 from headrace.temporal.protocol import SEARCH_ATTRIBUTES
 
+TEMPORAL_FILE = "temporal.db"
+
 logger = logging.getLogger("headrace.temporal")
 
 # Always loopback: the server has no authentication, and its UI shows every variable.
@@ -44,7 +46,7 @@ class EmbeddedTemporal:
         self._binary = binary
         self._codec_url = codec_url
         self._namespace = namespace
-        self._database = folder.resolve() / "temporal.db" if durable else None
+        self._database = folder.resolve() / TEMPORAL_FILE if durable else None
         self._log = folder / "temporal.log"
         self._process: asyncio.subprocess.Process | None = None
 

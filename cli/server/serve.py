@@ -15,7 +15,6 @@ from cli.server.signals import until_signalled
 from cli.server.startup import codec_url, publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
 from headrace.errors import HeadraceError, UnavailableError
-from headrace.service.intake import Intake
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
@@ -34,7 +33,7 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
         ):
             if embedded:
                 await set_retention(parts.client, settings.retention)
-            await publish_locally(parts, batch)
+            await publish_locally(parts.service, batch)
             await parts.publisher.mend_schedules()
             async with serving(parts, listener), asyncio.TaskGroup() as chores:
                 logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
@@ -69,7 +68,9 @@ async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
                 await stack.enter_async_context(working(parts))
             if listener:
                 await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
-            logger.info("The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" * listens)
+            logger.info(
+                "The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" if listens else ""
+            )
             await _do_chores(parts, is_worker=not is_api)
 
 
@@ -97,14 +98,14 @@ async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> N
         before, seen = seen, await asyncio.to_thread(_stamps, selection)
         for file in (file for file, stamp in seen.items() if stamp and stamp != before.get(file)):
             try:
-                await publish_locally(parts, await asyncio.to_thread(load_for_publishing, selection, [file]))
+                await publish_locally(parts.service, await asyncio.to_thread(load_for_publishing, selection, [file]))
             except HeadraceError as error:
                 logger.error("%s: %s", file.path, error)
 
 
 async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
     operations = parts.operations
-    feeds = Feeds(Intake(parts.versions, parts.executions, operations.outbox), parts.vault, parts.connectors)
+    feeds = Feeds(parts.service.intake, parts.vault, parts.connectors)
     await asyncio.gather(
         *([feeds.run()] if is_worker else []),
         operations.relay.run(),

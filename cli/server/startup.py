@@ -2,31 +2,27 @@
 
 import logging
 
-import httpx
-
-from cli.files.declarations import declare
+from cli.files.declarations import from_environment
 from cli.files.documents import Batch
-from cli.remote import Remote
-from cli.server.wiring import Parts
 from headrace.security.keyring import load_keyring
+from headrace.service.use_cases import Service
 from headrace.settings import Settings
 
 logger = logging.getLogger("headrace")
 
 
-async def publish_locally(parts: Parts, batch: Batch) -> None:
+async def publish_locally(service: Service, batch: Batch) -> None:
     for item in batch.loaded:
-        changed = await parts.publisher.apply(item.source, item.compiled)
+        changed = await service.publisher.apply(item.source, item.compiled)
         logger.info("%s %s from %s", "Published" if changed else "Kept", item.compiled.plan.integration, item.path)
-    if batch.declarations:
-        from cli.server.http_server import application  # It takes a while to load, and `headrace run` seldom needs it.
-
-        transport = httpx.ASGITransport(application(parts))
-        async with Remote(parts.settings.own_url, parts.settings.admin_key, transport) as server:
-            for declaration in batch.declarations:
-                logger.info("%s", await declare(server, declaration))
+    for declared in batch.declarations:
+        with declared.naming_errors():
+            body = from_environment(declared.body)
+            logger.info(
+                "%s", declared.outcome(await service.declarations.declare(declared.section.key, declared.key, body))
+            )
     for item in batch.loaded:
-        for warning in await parts.publisher.warnings(item.compiled):
+        for warning in await service.publisher.warnings(item.compiled):
             logger.warning("%s: %s", item.path, str(warning).removeprefix("warning: "))
 
 

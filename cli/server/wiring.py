@@ -1,13 +1,11 @@
 """Puts the parts together: store, Temporal client and worker."""
 
-import ctypes
-import gc
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from ipaddress import ip_address
 
 from temporalio.client import Client
@@ -22,13 +20,20 @@ from activities.scripts import ScriptPool
 from activities.services import Services
 from activities.worker import Activities
 from cli.extensions import extensions
+from cli.memory import tune_for_worker
+from cli.server.sandbox import open_sandbox
 from cli.server.temporal_client import connect
 from cli.server.workflow_runner import Runner
+from headrace.document.cases import Case
+from headrace.engine.verdicts import Trial
 from headrace.errors import HeadraceError
+from headrace.expressions.values import Variables
 from headrace.operations import Operations
+from headrace.plan import Published
 from headrace.security.keyring import Keyring, load_keyring
 from headrace.security.links import Links
 from headrace.service.publishing import Publisher
+from headrace.service.use_cases import Service
 from headrace.settings import Settings
 from headrace.store.database import Database
 from headrace.store.vault import Vault
@@ -36,11 +41,10 @@ from headrace.store.versions import Versions
 from headrace.temporal import namespace, protocol
 from headrace.temporal.encryption import Encryption
 from headrace.temporal.executions import Executions
-from headrace.temporal.payloads import PayloadStore, data_converter
+from headrace.temporal.payloads import PAYLOAD_FOLDER, PayloadStore, data_converter
 from headrace.temporal.schedules import Schedules
+from headrace.temporal.search import Search
 from workflows import WORKFLOWS
-
-_M_MMAP_THRESHOLD = -3
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,28 @@ class Parts:
     connectors: Connectors
     operations: Operations
 
-    async def check_ready(self) -> None:
+    @cached_property
+    def service(self) -> Service:
+        return Service(
+            settings=self.settings,
+            database=self.database,
+            keyring=self.keyring,
+            publisher=self.publisher,
+            executions=self.executions,
+            search=Search(self.client, self.executions, self.settings),
+            operations=self.operations,
+            links=self.links,
+            oauth=self.credentials,
+            test_connection=self.connectors.test,
+            try_case=self._try_case,
+            check_ready=self._check_ready,
+        )
+
+    async def _try_case(self, published: Published, case: Case, inputs: Variables) -> Trial:
+        async with open_sandbox(self.settings, self.versions) as sandbox:
+            return await sandbox.run(published, case, inputs)
+
+    async def _check_ready(self) -> None:
         await self.database.ping()
         await namespace.ping(self.client)
 
@@ -92,7 +117,7 @@ async def open_parts(
         database = stack.enter_context(closing(Database(settings)))
         await database.migrate(only_if_empty=not alone)
         keyring = load_keyring(settings)
-        payloads = PayloadStore(settings.payload_url or str(settings.data_dir.absolute() / "payloads"))
+        payloads = PayloadStore(settings.payload_url or str(settings.data_dir.absolute() / PAYLOAD_FOLDER))
         converter = data_converter(payloads, Encryption(keyring, settings.encrypt_payloads))
         client = await connect(settings, converter, serves_callers)
         await namespace.add_search_attributes(client)
@@ -116,20 +141,10 @@ async def open_parts(
         )
 
 
-def _tune_memory() -> None:
-    # What is loaded by now stays for good, and looking through it for garbage would stall runs.
-    gc.freeze()
-    # A run that leaves the cache is 70 KB of old garbage, which only a full collection frees.
-    gc.set_threshold(20_000, 2, 2)
-    # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 2**20)
-
-
 @asynccontextmanager
 async def working(parts: Parts) -> AsyncIterator[None]:
     """Run a worker. On the way out, running tasks get time to end; the rest are taken up by the next worker."""
-    _tune_memory()
+    tune_for_worker()
     settings = parts.settings
     async with ScriptPool(settings.script_timeout, settings.script_memory_mb) as scripts:
         services = Services(

@@ -1,6 +1,7 @@
 """The outbox: events that wait to be delivered, and events that have failed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -62,13 +63,30 @@ def left_by(integration: str, execution_id: str) -> Where:
     return [events.c.integration == integration, names_it]
 
 
-def matching(retries: int | None = None, integration: str | None = None, cause: str | None = None) -> Where:
-    given = {"remaining_retries": retries, "integration": integration, "cause": cause}
-    return [events.c[name] == value for name, value in given.items() if value is not None]
+@dataclass(frozen=True)
+class EventFilter:
+    """Chooses the events that meet every condition that is given."""
 
+    retries: int | None = None
+    integration: str | None = None
+    cause: str | None = None
+    ids: Sequence[int] | None = None
+    without_cause: bool = False  # Stopped by hand, before any failure.
+    queued: bool = False  # With retries left.
+    due: bool = False
 
-def is_due() -> Where:
-    return [events.c.remaining_retries > 0, events.c.blocked_until <= datetime.now(UTC)]
+    def where(self) -> Where:
+        equal = {"remaining_retries": self.retries, "integration": self.integration, "cause": self.cause}
+        where = [events.c[name] == value for name, value in equal.items() if value is not None]
+        if self.ids is not None:
+            where.append(events.c.id.in_(self.ids))
+        if self.without_cause:
+            where.append(events.c.cause.is_(None))
+        if self.queued or self.due:
+            where.append(events.c.remaining_retries > 0)
+        if self.due:
+            where.append(events.c.blocked_until <= datetime.now(UTC))
+        return where
 
 
 def _is_free(now: datetime) -> ColumnElement[bool]:
@@ -206,7 +224,7 @@ class Outbox:
 
     async def delete_failed(self, where: Where) -> int:
         return await self._store.write(
-            lambda connection: _remove(connection, [*where, *matching(0), ~events.c.is_running])
+            lambda connection: _remove(connection, [*where, events.c.remaining_retries == 0, ~events.c.is_running])
         )
 
     async def delete_one_failed(self, event_id: int) -> None:

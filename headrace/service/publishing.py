@@ -1,16 +1,17 @@
 """Publishes versions: compiles them, makes them the active one, and keeps their schedules in step."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from headrace.compiler import Compiled, compile_document
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.needs import unmet_needs
-from headrace.document.source import Source
+from headrace.document.source import Source, check_name
 from headrace.errors import Problem
 from headrace.plan import Published
+from headrace.service.integrations import source_of
 from headrace.store.vault import Vault
 from headrace.store.versions import Version, Versions
 from headrace.temporal.schedules import Schedules
@@ -22,7 +23,7 @@ class Publisher:
     vault: Vault
     kinds: Kinds
     schedules: Schedules | None  # None for `headrace run`, which fires nothing by itself.
-    served_by_functions: Iterable[str] = ()
+    served_by_functions: Collection[str] = ()
 
     async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
         return await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
@@ -48,6 +49,23 @@ class Publisher:
             return False
         await self.publish(await self.versions.add(name, source), compiled)
         return True
+
+    async def apply_document(
+        self, name: str, source: Source, config: Mapping[str, Any] | None
+    ) -> tuple[bool, list[Problem]]:
+        """Compile and apply. Returns whether that changed anything, and the warnings."""
+        compiled = await self.compile(check_name(name), source, config)
+        return await self.apply(source, compiled), await self.warnings(compiled)
+
+    async def publish_version(
+        self, name: str, version_id: str, config: Mapping[str, Any] | None, validate_only: bool = False
+    ) -> list[Problem]:
+        """Compile a stored version, and make it the one that answers triggers. Returns the warnings."""
+        version = await self.versions.get(name, version_id)
+        compiled = await self.compile(name, await source_of(version), config)
+        if not validate_only:
+            await self.publish(version, compiled)
+        return await self.warnings(compiled)
 
     async def unpublish(self, integration: str, version_id: str) -> None:
         before = await self.versions.all_published(integration)

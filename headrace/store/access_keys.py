@@ -26,6 +26,10 @@ class Caller:
     roles: list[Role]
     create_time: datetime | None = None
 
+    def holds(self, *roles: Role) -> bool:
+        """Any of them. An admin holds all."""
+        return any(role in self.roles for role in (*roles, Role.ADMIN))
+
 
 def digest(key: str) -> str:
     """A fast hash is enough, since an issued key is 256 random bits."""

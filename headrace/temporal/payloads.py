@@ -34,6 +34,8 @@ from headrace.errors import UnavailableError
 from headrace.plan import Message
 from headrace.temporal.encryption import Encryption
 
+PAYLOAD_FOLDER = "payloads"  # In the data folder, unless a setting names another place.
+
 logger = logging.getLogger("headrace.tasks")
 
 # A hundred payloads of this size fit in one workflow task, which Temporal limits to 4 MB.

@@ -1,0 +1,76 @@
+"""Binds the names of connections to systems, and tests them."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from headrace.errors import HeadraceError, NotFoundError, UnavailableError
+from headrace.plan import Trigger
+from headrace.security.connections import Connection
+from headrace.store.vault import Item, Vault
+from headrace.store.versions import Versions
+from headrace.validation import checked
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Usage:
+    bound: list[Row]
+    unbound: list[str]  # Those that a published integration names, and that nothing serves.
+    users: dict[str, set[str]]
+
+
+def _describe(item: Item) -> Row:
+    """Of the URL, only the scheme: credentials turn up in every other part."""
+    connection = Connection.model_validate(item.body)
+    shown = {"name": item.name, "family": connection.family, "scheme": connection.scheme}
+    return {**shown, "authProfile": connection.auth_profile, "updateTime": item.update_time}
+
+
+@dataclass(frozen=True)
+class Connections:
+    vault: Vault
+    versions: Versions
+    reach: Callable[[str], Awaitable[str]]
+    served_by_functions: Collection[str] = ()
+
+    async def all(self) -> list[Row]:
+        return list(map(_describe, await self.vault.all("connection")))
+
+    async def usage(self) -> Usage:
+        bound, users = await self.all(), defaultdict(set)
+        for published in await self.versions.all_published():
+            for need in published.plan.needs:
+                if need.what == "connection":
+                    users[need.name].add(published.plan.integration)
+        known = {*(item["name"] for item in bound), *self.served_by_functions}
+        return Usage(bound, sorted(users.keys() - known), users)
+
+    async def bind(self, name: str, given: Row) -> tuple[bool, Row]:
+        """Returns whether it is new. Nothing is reached yet."""
+        body = checked(Connection, {**given, "name": name}).as_json()
+        with suppress(NotFoundError):
+            return False, _describe(await self.vault.change("connection", name, lambda _: (name, body)))
+        return True, _describe(await self.vault.add("connection", name, name, body))
+
+    async def unbind(self, name: str) -> None:
+        await self.vault.remove("connection", name)
+
+    async def test(self, name: str) -> Row:
+        """Reach the system from this process, without changing it."""
+        try:
+            return {"name": name, "ok": True, "message": await self.reach(name)}
+        except (NotFoundError, UnavailableError):
+            raise
+        except HeadraceError as error:
+            return {"name": name, "ok": False, "message": error.message}
+
+    async def webhook_options(self, trigger: Trigger) -> Row | None:
+        """Those of the webhook connection that feeds the trigger, if it has one."""
+        for item in await self.vault.all("connection"):
+            if item.name in trigger.connections and item.body["family"] == "webhook":
+                return dict(item.body["options"])
+        return None

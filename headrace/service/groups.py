@@ -1,0 +1,61 @@
+"""Scheduled tasks, and the ordered groups in which they run."""
+
+import uuid
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from headrace.errors import InvalidError
+from headrace.expressions.values import check_value
+from headrace.operations.groups import Groups
+from headrace.operations.timetable import GroupKey, OnFailure, ScheduledTask
+from headrace.service.parameters import Row, mask_parameters
+from headrace.service.payload import Payload
+from headrace.store.versions import Versions
+
+
+class Policy(Payload):
+    on_failure: OnFailure
+    """`skip` leaves out the rest of the round. `hold` waits until the failed event is revived or deleted."""
+
+
+@dataclass(frozen=True)
+class Scheduling:
+    versions: Versions
+    groups: Groups
+
+    async def put(self, task: ScheduledTask, task_id: uuid.UUID | None = None) -> tuple[bool, Row]:
+        """Returns whether it is new. With an id of the caller's own, sending the same again changes nothing."""
+        check_value(task.parameters, "parameters")
+        plan = (await self.versions.published(task.name)).plan
+        plan.accept(plan.find_trigger(task.trigger_id), task.parameters, from_text=True)
+        is_new, described = await self.groups.put(str(task_id or uuid.uuid4()), task, is_declared=task_id is not None)
+        return is_new, (await self._shown([described]))[0]
+
+    async def page(self, group_key: str | None, offset: int, size: int) -> list[Row]:
+        """By group, and within one in the order in which they will run."""
+        return await self._shown(await self.groups.page(group_key, offset, size))
+
+    async def get(self, task_id: str) -> Row:
+        return (await self._shown([await self.groups.get(task_id)]))[0]
+
+    async def set_paused(self, task_id: str, paused: bool) -> Row:
+        await self.groups.set_state(task_id, "PAUSED" if paused else "SCHEDULED")
+        return await self.get(task_id)
+
+    async def delete(self, task_id: str) -> None:
+        await self.groups.set_state(task_id, "DELETED")
+
+    async def policy(self, key: str) -> Row:
+        return await self.groups.policy(key)
+
+    async def set_policy(self, key: str, policy: Policy) -> Row:
+        try:
+            TypeAdapter(GroupKey).validate_python(key)
+        except ValidationError:
+            raise InvalidError("a group's key has 1 to 256 characters") from None
+        await self.groups.set_policy(key, policy.on_failure)
+        return await self.policy(key)
+
+    async def _shown(self, tasks: list[Row]) -> list[Row]:
+        return await mask_parameters(self.versions, tasks, "name")

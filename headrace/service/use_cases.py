@@ -1,0 +1,75 @@
+"""All of the use cases, put together."""
+
+from collections.abc import Awaitable, Callable
+
+from headrace.operations import Operations
+from headrace.security.keyring import Keyring
+from headrace.security.links import Links
+from headrace.service.brakes import Braking
+from headrace.service.cases import Testing, TryCase
+from headrace.service.connections import Connections
+from headrace.service.credentials import Consents, CredentialStore, OAuthProvider
+from headrace.service.decisions import Decisions
+from headrace.service.declarations import Declarations
+from headrace.service.events import Events
+from headrace.service.firing import Firing
+from headrace.service.groups import Scheduling
+from headrace.service.intake import Intake
+from headrace.service.integrations import Integrations
+from headrace.service.keys import Keys
+from headrace.service.publishing import Publisher
+from headrace.service.recipes import Polling
+from headrace.service.runs import Runs
+from headrace.settings import Settings
+from headrace.store.access_keys import AccessKeys
+from headrace.store.cases import Cases
+from headrace.store.database import Database
+from headrace.temporal.executions import Executions
+from headrace.temporal.search import Search
+
+
+class Service:
+    """What a route, a page or a command works with. The stores and Temporal are behind it."""
+
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        database: Database,
+        keyring: Keyring,
+        publisher: Publisher,
+        executions: Executions,
+        search: Search,
+        operations: Operations,
+        links: Links,
+        oauth: OAuthProvider,
+        test_connection: Callable[[str], Awaitable[str]],
+        try_case: TryCase,
+        check_ready: Callable[[], Awaitable[None]],
+    ) -> None:
+        versions, vault = publisher.versions, publisher.vault
+        self.settings = settings
+        self.keyring = keyring
+        self.check_ready = check_ready
+        self.keys = Keys(settings, AccessKeys(database))
+
+        self.integrations = Integrations(versions)
+        self.publisher = publisher
+        self.cases = Testing(Cases(database), versions, publisher, try_case)
+
+        self.firing = Firing(versions, executions, publisher)
+        self.intake = Intake(versions, executions, operations.outbox)
+        self.runs = Runs(versions, executions, search, operations.outbox)
+        self.decisions = Decisions(executions, search, self.runs, links)
+        self.events = Events(versions, operations.outbox)
+
+        self.certificates = CredentialStore(vault, "certificate")
+        self.profiles = CredentialStore(vault, "auth profile")
+        self.consents = Consents(vault, keyring, settings, oauth)
+        self.connections = Connections(vault, versions, test_connection, publisher.served_by_functions)
+        self.recipes = Polling(operations.recipes, operations.relay)
+        self.groups = Scheduling(versions, operations.groups)
+        self.brakes = Braking(operations.brakes)
+        self.declarations = Declarations(
+            self.certificates, self.profiles, self.connections, self.recipes, self.groups, self.brakes
+        )
