@@ -17,9 +17,6 @@ from headrace.expressions.parameter_maps import field_value
 from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need
 
-_USUAL_TIMEOUT = 180
-_USUAL_PAGE = 25
-
 
 def _object(value: Any) -> dict[str, Any]:
     parsed = adopt(value, DataType.JSON)
@@ -108,12 +105,12 @@ class Connectors(EffectTask):
             action=self.action_name,
             payload=adopt(self.connector_input_payload, DataType.JSON),
             filter_clause=self.filter_clause,
-            page_size=self.list_entities_page_size or _USUAL_PAGE,
+            page_size=self.list_entities_page_size or Call.page_size,
             page_token=self.list_entities_page_token,
             sort_by=self.list_entities_sort_by_columns,
             query=self.query,
             query_parameters=self.query_parameters,
-            timeout=self.timeout or _USUAL_TIMEOUT,
+            timeout=self.timeout or Call.timeout,
             idempotency_key=context.idempotency_key,
         )
         name = short_name(self.connection_name)
