@@ -8,7 +8,10 @@ demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)
