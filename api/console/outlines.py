@@ -7,9 +7,9 @@ from typing import Any
 
 from cachetools import FIFOCache
 
-from api.console.documents import Secrets
 from api.console.graph import Drawing, draw
 from headrace.compiler import Compiled, draft_plan
+from headrace.document.comparing import Secrets
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.engine.records import Record
 from headrace.errors import NotFoundError, Problem

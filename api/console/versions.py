@@ -6,7 +6,6 @@ from collections import defaultdict
 from fastapi import Request, Response
 from starlette.datastructures import FormData
 
-from api.console.documents import Secrets, compare
 from api.console.fields import Field, field_for, values_of
 from api.console.formats import pretty, url
 from api.console.graph import describe_policy
@@ -14,6 +13,7 @@ from api.console.outlines import Outline, config_in_use, config_of, outline_of
 from api.console.pages import back, console_router, download, go, page
 from api.service import UsesService
 from headrace import limits
+from headrace.document.comparing import Secrets, compare
 from headrace.errors import InvalidError, Problem
 from headrace.service.integrations import source_of
 from headrace.store.versions import Version, VersionState

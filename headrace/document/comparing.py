@@ -1,4 +1,4 @@
-"""A version's document as the console shows it: with masked values taken out, and compared with another."""
+"""Takes masked values out of a document, and compares documents without showing them."""
 
 import difflib
 import json
