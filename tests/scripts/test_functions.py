@@ -48,7 +48,8 @@ RESULTS = {
     ],
     "[f.parseCsvWithHeader('a;a\\n1;2', ';'), f.parseCsvWithHeader('')]": [[{"a": "2"}], []],
     "f.parseCsvWithHeader('a,a\\n1,2', overwrite_duplicate_headers=false)": [{"a": "1", "a__1": "2"}],
-    "f.manifestCsv([{a: 19.99, b: 'x,y'}, {a: true, c: 1}])": 'a,b\n19.99,"x,y"\ntrue,\n',
+    "f.manifestCsv([{a: 19.99, b: 'x,y'}, {a: true, c: 1}])": 'a,b,c\n19.99,"x,y",\ntrue,,1\n',
+    "f.manifestCsv([{a: '1,5', b: 'x;y'}], delimiter=';')": 'a;b\n1,5;"x;y"\n',
     "[f.manifestCsv([{a: 1, b: 2}], ['b', 'a']), f.manifestCsv([])]": ["b,a\n2,1\n", ""],
     # XML
     "f.parseXml('<a id=\"1\"> <b>x<!-- c -->y</b> <b/> <c><![CDATA[<]]></c> </a>', format='badgerfish')": {
@@ -79,6 +80,7 @@ ERRORS = {
     "f.parseXml('<a/>', 'jsonml')": 'format must be "badgerfish"',
     "f.manifestXml({a: 1, b: 2})": "one member, the root element",
     "f.manifestXml({'p:a': 1})": 'prefix of "p:a" is not declared',
+    "f.manifestXml({a: {b: [['x', 'y']]}})": '"b" is an array of arrays',
     "f.manifestXml({'a b': 1})": "Invalid tag name",
 }
 

@@ -48,7 +48,7 @@ std {
   unzip(array):: transpose('array', array),
   zip(arrays):: transpose('arrays', arrays),
 
-  manifestCsv(json, headers=null):: call('manifestCsv', [expect('array', 'json', json), headers]),
+  manifestCsv(json, headers=null, delimiter=','):: call('manifestCsv', [expect('array', 'json', json), headers, delimiter]),
   manifestXml(json, format='badgerfish', indent_output=false)::
     call('manifestXml', [json, string('format', format), indent_output]),
   match(str, regexp):: call('match', [string('str', str), string('regexp', regexp)]),

@@ -8,6 +8,7 @@ from headrace.expressions.values import json_text, quote
 
 Element = etree._Element
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+_XSLT_NAMESPACE = "http://www.w3.org/1999/XSL/Transform"
 
 
 class _Refusal(etree.Resolver):
@@ -24,7 +25,10 @@ def _read(text: str) -> Element:
 
 
 def transform(xml: str, xsl: str) -> str:
-    return str(etree.XSLT(_read(xsl), access_control=etree.XSLTAccessControl.DENY_ALL)(_read(xml)))
+    stylesheet = _read(xsl)
+    for output in stylesheet.iterfind(f"{{{_XSLT_NAMESPACE}}}output[@method='text']"):
+        output.attrib.pop("encoding", "")  # What that lacks would be written as &#8364;, which plain text cannot undo.
+    return str(etree.XSLT(stylesheet, access_control=etree.XSLTAccessControl.DENY_ALL)(_read(xml)))
 
 
 def parse(xml: str, convention: str) -> dict[str, Any]:
@@ -69,6 +73,8 @@ def manifest(value: Any, convention: str, indent: bool) -> str:
 
 
 def _to_jsonml(name: str, content: Any) -> list[Any]:
+    if isinstance(content, list):
+        raise ValueError(f"{quote(name)} is an array of arrays, which XML has no form for; put each in an object")
     if not isinstance(content, dict):
         return [name, content]
     attributes: dict[str, Any] = {}
