@@ -6,6 +6,8 @@ import pytest
 from tests.support.files_cases import Files, FolderCases, Place
 from tests.support.sql_cases import failure
 
+TEXT = "Crème brûlée;4 €\r\n"
+
 
 class TestFolder(FolderCases):
     @pytest.fixture
@@ -47,6 +49,34 @@ class TestFolder(FolderCases):
         await files.put("fine")
         assert await files.paths() == ["/fine"]
 
+    @pytest.mark.parametrize("charset", ["windows-1252", "utf-16", "UTF-16BE", "utf-8-sig", "cp1140"])
+    async def test_text_is_in_the_charset_of_the_task_or_the_connection(self, files, root, charset):
+        await files("Upload", RemoteFile="b/a", Content=TEXT, Charset=charset)
+        assert (root / "b/a").read_bytes() == TEXT.encode(charset)
+        async with Files(str(root), charset=charset) as other:
+            assert (await other("DownloadObject", Bucket="b"))[0]["Content"] == TEXT
+            await other.entity("CREATE", payload={"Filename": "c", "Content": TEXT, "Charset": "utf-8"})
+        assert (root / "c").read_bytes() == TEXT.encode()
+
+    @pytest.mark.parametrize(("charset", "payload"), [("utf-8", {}), ("utf-16-le", {"Charset": "utf-16-le"})])
+    async def test_a_byte_order_mark_is_no_part_of_the_text(self, files, root, charset, payload):
+        (root / "a").write_bytes(f"\ufeff{TEXT}".encode(charset))
+        assert (await files("Download", RemoteFile="a", **payload))[1] == {"Content": TEXT}
+
+    @pytest.mark.parametrize("charset", ["windows-1252", "utf-16"])
+    async def test_an_undeclared_charset_is_refused(self, files, root, charset):
+        (root / "a").write_bytes(TEXT.encode(charset))
+        message = (await failure(files("Download", RemoteFile="a"))).message
+        assert message.startswith('"/a" is not valid UTF-8 (the byte 0x') and "set Charset" in message
+
+    async def test_no_bytes_make_an_empty_file(self, files, root):
+        await files("Upload", RemoteFile="a", ContentBytes="")
+        assert (root / "a").read_bytes() == b""
+
+    async def test_a_compressed_file_has_not_the_type_of_its_content(self, files):
+        await files.put("b/a.csv.gz")
+        assert (await files.entity("GET", "Objects", entity_id="b/a.csv.gz"))["ContentType"] == "application/gzip"
+
     @pytest.mark.parametrize(
         ("action", "payload", "message"),
         [
@@ -56,6 +86,9 @@ class TestFolder(FolderCases):
             ("Upload", {"RemoteFile": "a", "HasBytes": True, "Content": "x"}, "ContentBytes"),
             ("Upload", {"RemoteFile": "a", "ContentBytes": "%"}, "not Base64"),
             ("Upload", {"RemoteFile": "a", "Content": "", "Overwrite": "yes"}, "true or false"),
+            ("Upload", {"RemoteFile": "a", "Content": "4 €", "Charset": "latin-1"}, '"€", which the charset latin-1'),
+            ("Upload", {"RemoteFile": "a", "Content": "", "Charset": "base64"}, 'no charset "base64"'),
+            ("Upload", {"RemoteFile": "a", "Content": "", "Encoding": "cp1252"}, 'give "cp1252" as Charset'),
             ("UploadObject", {"Bucket": "a/b", "ObjectName": "c", "Content": ""}, "name of a bucket"),
             ("UploadObject", {"Bucket": "a", "ObjectName": "/", "Content": ""}, "name of an object"),
             ("DownloadObject", {"Bucket": "a", "UpdatedEndDate": "soon"}, "must be a date"),

@@ -78,8 +78,8 @@ class FilesCases:
         assert place.read("b/x/y") == BINARY
         (result,) = await files("DownloadObject", Bucket="b", ObjectFilePath="x/y", HasBytes=True)
         assert result == SUCCESS | {"Bucket": "b", "ObjectFilePath": "x/y", "ContentBytes": encoded}
-        as_text = (await files("Download", RemoteFile="b/x/y"))[1]
-        assert as_text == {"Content": BINARY.decode(errors="replace"), "ContentBytes": encoded}
+        error = await failure(files("Download", RemoteFile="b/x/y"))
+        assert (error.code, "HasBytes" in error.message) == (400, True)
 
     async def test_a_whole_bucket_is_downloaded(self, files):
         await files.put("b/1", "b/deep/2", "bb/3")

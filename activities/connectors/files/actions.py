@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from activities.connectors.base import Call
-from activities.connectors.files.payloads import Payload, content_fields
+from activities.connectors.files.payloads import Payload
 from activities.connectors.files.store import Entry, Store, check_size, inside
 from headrace.errors import InvalidError, suggest
 from headrace.expressions.values import quote
@@ -17,12 +17,15 @@ Results = list[dict[str, str]]
 def run(store: Store, call: Call) -> Results:
     for name, action in _ACTIONS.items():
         if name.lower() == call.action.lower():
-            return action(store, Payload(call.payload))
+            return action(store, Payload(call.payload, store.charset))
     raise InvalidError(f"there is no action {quote(call.action)} on files; {suggest(call.action, _ACTIONS)}")
 
 
 def guess_type(path: str) -> str:
-    return mimetypes.guess_type("/" + path)[0] or "application/octet-stream"
+    kind, compression = mimetypes.guess_type("/" + path)
+    if compression:  # The type is then that of what is inside.
+        kind = "application/gzip" if compression == "gzip" else None
+    return kind or "application/octet-stream"
 
 
 def renamed(path: str, name: str) -> str:
@@ -35,8 +38,8 @@ def _success(**fields: str) -> dict[str, str]:
 
 
 def _download(store: Store, payload: Payload) -> Results:
-    data = store.read(inside(payload.required("RemoteFile")))
-    return [_success(), content_fields(data, payload.flag("HasBytes"))]
+    path = inside(payload.required("RemoteFile"))
+    return [_success(), payload.downloaded(path, store.read(path))]
 
 
 def _upload(store: Store, payload: Payload) -> Results:
@@ -68,7 +71,7 @@ def _download_object(store: Store, payload: Payload) -> Results:
         _success(
             Bucket=bucket,
             ObjectFilePath=path.removeprefix(folder).lstrip("/"),
-            **content_fields(store.read(path), payload.flag("HasBytes")),
+            **payload.downloaded(path, store.read(path)),
         )
         for path in paths
     ]

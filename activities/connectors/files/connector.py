@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from activities.connectors.base import Call, Result, needing_extra
 from activities.connectors.blocking import Attempt, BlockingConnector
+from activities.connectors.charsets import UTF_8, known_charset
 from activities.connectors.files import actions, entities, errors
 from activities.connectors.files.buckets import S3, CloudStorage
 from activities.connectors.files.folder import Folder
@@ -20,6 +21,7 @@ from headrace.security.connections import Connection
 class FilesConnector(BlockingConnector):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, default_pool_size=4)
+        self._charset = known_charset(self._options.pop("charset", UTF_8))
         self._idle: LifoQueue[Store] = LifoQueue()
         self._closed = False
 
@@ -47,6 +49,7 @@ class FilesConnector(BlockingConnector):
     @contextmanager
     def _store(self, attempt: Attempt) -> Iterator[Store]:
         store = self._reuse(attempt) or _open(self._url, self._options)
+        store.charset = self._charset
         try:
             with attempt.interrupted_by(store.interrupt):
                 yield store

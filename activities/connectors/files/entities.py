@@ -32,7 +32,7 @@ def _get(store: Store, call: Call) -> Result:
 
 def _create(store: Store, call: Call) -> Result:
     _check_is_folder(call)
-    payload = Payload(call.payload)
+    payload = Payload(call.payload, store.charset)
     path = inside(_folder(call), payload.required("Filename", "FilePath"))
     if payload.flag("IsDirectory"):
         store.make_folder(path)
@@ -43,7 +43,7 @@ def _create(store: Store, call: Call) -> Result:
 
 def _rename(store: Store, call: Call) -> Result:
     _check_is_folder(call)
-    name, selected = Payload(call.payload).required("Filename"), _select(store, call)
+    name, selected = Payload(call.payload, store.charset).required("Filename"), _select(store, call)
     if len(selected) > 1:
         raise InvalidError(f"the filterClause matches {len(selected)} files, but only one can be named {quote(name)}")
     for entry, row in selected:

@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from datetime import datetime
 from typing import Any
 
+from activities.connectors.charsets import decode, encode, known_charset
 from activities.connectors.files.store import in_utc
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote, to_text
@@ -12,10 +13,11 @@ from headrace.expressions.values import quote, to_text
 class Payload:
     """Google's connectors ignore the case of a field's name."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, usual_charset: str) -> None:
         if not isinstance(value, dict):
             raise InvalidError(f"the payload must be an object, not {quote(value)}")
         self._fields = {name.lower(): to_text(item) for name, item in value.items() if item is not None}
+        self._usual_charset = usual_charset
 
     def text(self, name: str) -> str:
         return self._fields.get(name.lower(), "")
@@ -37,23 +39,27 @@ class Payload:
             raise InvalidError(f"{name} must be a date such as 2024-02-29, not {quote(self.text(name))}") from None
 
     def content(self) -> bytes:
-        is_bytes = self.flag("HasBytes") or (self.text("ContentBytes") and not self.text("Content"))
-        name = "ContentBytes" if is_bytes else "Content"
-        if name.lower() not in self._fields:
+        is_bytes = self.flag("HasBytes") or (self._has("ContentBytes") and not self.text("Content"))
+        if not self._has("ContentBytes" if is_bytes else "Content"):
             raise InvalidError("the payload needs Content, or HasBytes and ContentBytes")
         if not is_bytes:
-            return self.text(name).encode()
+            return encode(self.text("Content"), self._charset(), "Content")
         try:
-            return b64decode("".join(self.text(name).split()), validate=True)
+            return b64decode("".join(self.text("ContentBytes").split()), validate=True)
         except ValueError:
             raise InvalidError("ContentBytes is not Base64") from None
 
+    def downloaded(self, path: str, data: bytes) -> dict[str, str]:
+        """A file's content, in the form that this payload asks for."""
+        if self.flag("HasBytes"):
+            return {"ContentBytes": b64encode(data).decode()}
+        remedy = "set Charset to the file's own, such as windows-1252 or utf-16, or set HasBytes if it is not text"
+        return {"Content": decode(data, self._charset(), quote("/" + path), remedy)}
 
-def content_fields(data: bytes, as_bytes: bool) -> dict[str, str]:
-    if as_bytes:
-        return {"ContentBytes": b64encode(data).decode()}
-    try:
-        return {"Content": data.decode()}
-    except UnicodeDecodeError:
-        # Flows download images without HasBytes. They go on, and the exact bytes come along.
-        return {"Content": data.decode(errors="replace"), **content_fields(data, as_bytes=True)}
+    def _has(self, name: str) -> bool:
+        return name.lower() in self._fields
+
+    def _charset(self) -> str:
+        if not self._has("Charset") and self.text("Encoding").upper() not in ("", "NONE", "BASE64", "UTF-8", "UTF8"):
+            raise InvalidError(f"Encoding does not choose a charset; give {quote(self.text('Encoding'))} as Charset")
+        return known_charset(self.text("Charset") or self._usual_charset)

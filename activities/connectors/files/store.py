@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from activities.connectors.charsets import UTF_8
 from headrace import limits
 from headrace.errors import ConflictError, InvalidError, NotFoundError, TaskError, suggest
 from headrace.expressions.values import quote
@@ -43,7 +44,8 @@ def in_utc(moment: datetime) -> datetime:
 def check_options(options: Collection[str], *known: str) -> None:
     for name in options:
         if name not in known:
-            raise InvalidError(f"the connection has the unknown option {name}; {suggest(name, [*known, 'pool_size'])}")
+            remedy = suggest(name, [*known, "charset", "pool_size"])
+            raise InvalidError(f"the connection has the unknown option {name}; {remedy}")
 
 
 def check_size(size: int, what: str) -> None:
@@ -53,6 +55,7 @@ def check_size(size: int, what: str) -> None:
 
 class Store:
     title: str
+    charset = UTF_8  # Of the content of files, where a payload names none.
 
     def __init__(self, fs: Any, root: str) -> None:
         self._fs = fs
