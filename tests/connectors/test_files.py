@@ -44,10 +44,13 @@ class TestFolder(FolderCases):
         os.mkfifo(root / "pipe")
         assert (await failure(files("Download", RemoteFile="pipe"))).code == 400
 
-    async def test_a_name_that_is_not_unicode_does_not_spoil_a_listing(self, files, root):
-        (root / os.fsdecode(b"\xff")).touch()
-        await files.put("fine")
-        assert await files.paths() == ["/fine"]
+    async def test_a_name_that_is_not_unicode_fails_only_what_would_give_it(self, files, root):
+        await files.put("b/fine")
+        (root / "b" / os.fsdecode(b"caf\xe9")).touch()
+        (root / "b/Icon\r").touch()
+        for attempt in (files.page("b"), files("DownloadObject", Bucket="b")):
+            assert (await failure(attempt)).message == r'the name "/b/caf\xe9" is in another charset; rename it'
+        assert await files.paths("b", "Filename NOT LIKE 'caf%'") == ["/b/Icon\r", "/b/fine"]
 
     @pytest.mark.parametrize("charset", ["windows-1252", "utf-16", "UTF-16BE", "utf-8-sig", "cp1140"])
     async def test_text_is_in_the_charset_of_the_task_or_the_connection(self, files, root, charset):

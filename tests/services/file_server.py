@@ -16,6 +16,7 @@ class FileServer:
 
     scheme: str
     module: str
+    style = "usual"
 
     def __enter__(self):
         self.port = spare_port()
@@ -34,7 +35,7 @@ class FileServer:
         self._scratch.cleanup()
 
     def start(self):
-        command = [sys.executable, "-m", self.module, self.scheme, str(self.port), self.folder]
+        command = [sys.executable, "-m", self.module, self.scheme, str(self.port), self.folder, self.style]
         repository = Path(__file__).parents[2]
         self.process = self._process.enter_context(running(command, self.port, self.folder / "log", cwd=repository))
 

@@ -25,15 +25,41 @@ class FtpsServer(FtpServer):
         return {"ca_file": str(self.folder / "ca.pem")}
 
 
-def _serve(scheme, port, folder):
+class PlainListFtpServer(FtpServer):
+    """Without MLSD, as vsftpd is."""
+
+    style = "unix"
+
+
+class WindowsFtpServer(FtpServer):
+    """With DOS listings, and with names and a greeting in a code page."""
+
+    style = "windows"
+
+    def _prepare(self):
+        return {"name_charset": "windows-1252"}
+
+
+def _dos_listing(files, folder, names, ignore_err=True):
+    for path in (Path(folder, name) for name in names):
+        size = "      <DIR>         " if path.is_dir() else f"{path.stat().st_size:20}"
+        yield f"02-29-24  07:08PM {size} {path.name}\r\n".encode("cp1252")
+
+
+def _serve(scheme, port, folder, style):
     # Imported only in the server's process, as it warns of the deprecated asyncore.
-    from pyftpdlib import authorizers, handlers, servers
+    from pyftpdlib import authorizers, filesystems, handlers, servers
 
     handler = handlers.FTPHandler
     if scheme == "ftps":
         handler = handlers.TLS_FTPHandler
         handler.certfile = str(folder / "server.pem")
         handler.tls_control_required = handler.tls_data_required = True
+    if style != "usual":
+        handler.proto_cmds = {name: rules for name, rules in handler.proto_cmds.items() if not name.startswith("MLS")}
+    if style == "windows":
+        handler.encoding, handler.banner = "cp1252", "Prêt"
+        filesystems.AbstractedFS.format_list = _dos_listing
     handler.auth_failed_timeout = 0.01
     handler.authorizer = authorizers.DummyAuthorizer()
     handler.authorizer.add_user(USER, PASSWORD, str(folder / "root"), perm="elradfmw")
@@ -42,4 +68,4 @@ def _serve(scheme, port, folder):
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]))
+    _serve(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]), sys.argv[4])

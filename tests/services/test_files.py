@@ -1,12 +1,13 @@
 """The Files connector against real SFTP, FTP and S3 servers."""
 
+import os
 import signal
 import uuid
 
 import pytest
 
 from tests.services.file_server import PASSWORD, USER
-from tests.services.ftp import READER, FtpServer, FtpsServer
+from tests.services.ftp import READER, FtpServer, FtpsServer, PlainListFtpServer, WindowsFtpServer
 from tests.services.s3 import SECRET, S3Server
 from tests.services.sftp import SftpServer
 from tests.support.files_cases import Files, FilesCases, FolderCases, Place
@@ -25,13 +26,31 @@ async def refusal(url, **options):
         return await failure(files.connector.test())
 
 
-class ServerCases(FolderCases):
+class ServedFolderCases(FolderCases):
     @pytest.fixture
-    def place(self, server):
-        root = server.root / uuid.uuid4().hex
-        root.mkdir()
+    def root(self, server):
+        (root := server.root / uuid.uuid4().hex).mkdir()
+        return root
+
+    @pytest.fixture
+    def place(self, server, root):
         return Place(f"{server.url}/{root.name}", server.options, lambda path: (root / path).read_bytes())
 
+    async def test_a_time_is_exact_and_in_utc(self, files, root):
+        await files.put("a")
+        os.utime(root / "a", (0, 1709190489))
+        assert (await files.page()).payload[0]["LastModified"] == "2024-02-29 07:08:09.0"
+
+    async def test_links_are_followed(self, files, root):
+        await files.put("b/real", "c/deep")
+        (root / "b/alias").symlink_to("real")
+        (root / "b/folder").symlink_to("../c")
+        results = await files("DownloadObject", Bucket="b")
+        assert {one["ObjectFilePath"]: one["Content"] for one in results}["alias"] == "b/real"
+        assert await files.paths("b", "IsDirectory") == ["/b/folder"]
+
+
+class ServerCases(ServedFolderCases):
     async def test_a_url_without_a_path_has_the_whole_server(self, server):
         async with Files(server.url, **server.options) as files:
             await files.put("/home/me/a", "top")
@@ -73,6 +92,11 @@ class ServerCases(FolderCases):
 class TestSftp(ServerCases):
     server_type = SftpServer
 
+    async def test_a_name_that_is_not_utf_8_is_named(self, files, root):
+        (root / os.fsdecode(b"caf\xe9")).touch()
+        assert r'the name "caf\xe9"' in (await failure(files.page())).message
+        await files.put("fine")
+
     async def test_host_keys(self, server, tmp_path):
         right, wrong = (key.export_public_key().decode() for key in (server.host_key, server.user_keys[0]))
         for name, key in {"right": right, "wrong": wrong, "empty": None}.items():
@@ -111,6 +135,21 @@ class TestFtp(ServerCases):
     async def test_a_reader_cannot_write(self, place):
         async with Files(place.url.replace(USER, READER), **place.options) as files:
             assert (await failure(files.put("a"))).code == 403
+
+
+class TestFtpWithoutMlsd(ServedFolderCases):
+    server_type = PlainListFtpServer
+
+
+class TestFtpOnWindows(ServedFolderCases):
+    server_type = WindowsFtpServer
+
+    async def test_names_in_an_undeclared_charset_are_refused(self, files, place):
+        await files.put("café", "tea")
+        async with Files(place.url) as other:
+            assert "name_charset" in (await failure(other.page())).message
+            assert await other.paths("Root", "Filename LIKE 't%'") == ["/tea"]
+        assert '"✓", which the charset windows-1252 lacks' in (await failure(files.put("✓"))).message
 
 
 class TestFtps(ServerCases):

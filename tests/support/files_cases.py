@@ -168,6 +168,18 @@ class FilesCases:
         assert place.read("c/*") == b"b/a[1]"
         assert await files.paths("b") == ["/b/a1", "/b/what? #1 50%.txt"]
 
+    async def test_odd_names_are_listed_and_read(self, files, place):
+        names = [" lead", "two  spaces ", ".hidden", "-l", "50%20off", "a+b&c=d;e", "[x]*?#", "a -> b", "Größe", "'q'"]
+        for folder in ("b/[a] b*", "b/50% #1?"):
+            await files.put(*(paths := sorted(f"/{folder}/{name}" for name in names)))
+            assert await files.paths(folder) == paths
+        pattern = "FilePath LIKE '/b/50!% #1?/G%' ESCAPE '!'"
+        assert await files.paths("Root", pattern) == ["/b/50% #1?/Größe"]
+        results = await files("DownloadObject", Bucket="b")
+        assert len(results) == 2 * len(names)
+        for result in results:
+            assert result["Content"] == f"/b/{result['ObjectFilePath']}" == place.read(result["Content"][1:]).decode()
+
     async def test_a_file_past_the_limit_is_refused(self, files, monkeypatch):
         await files("Upload", RemoteFile="b/big", Content="x" * 1000)
         monkeypatch.setattr(limits, "VALUE_BYTES", 999)

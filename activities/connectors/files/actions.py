@@ -7,7 +7,7 @@ from datetime import datetime
 
 from activities.connectors.base import Call
 from activities.connectors.files.payloads import Payload
-from activities.connectors.files.store import Entry, Store, check_size, inside
+from activities.connectors.files.store import Store, check_size, inside
 from headrace.errors import InvalidError, suggest
 from headrace.expressions.values import quote
 
@@ -79,15 +79,15 @@ def _download_object(store: Store, payload: Payload) -> Results:
 
 def _updated_objects(store: Store, folder: str, payload: Payload) -> list[str]:
     start, end = payload.moment("UpdatedStartDate"), payload.moment("UpdatedEndDate")
-    entries = [entry for entry in store.files_below(folder) if _is_between(entry, start, end)]
+    entries = [store.named(entry) for entry in store.files_below(folder)]
+    if start or end:
+        entries = [entry for entry in store.all_dated(entries) if _is_between(entry.modified, start, end)]
     check_size(sum(entry.size for entry in entries), "the content of the bucket")
     return sorted(entry.path for entry in entries)
 
 
-def _is_between(entry: Entry, start: datetime | None, end: datetime | None) -> bool:
-    if entry.modified is None:
-        return not start and not end
-    return (start or entry.modified) <= entry.modified <= (end or entry.modified)
+def _is_between(moment: datetime | None, start: datetime | None, end: datetime | None) -> bool:
+    return moment is not None and (start or moment) <= moment <= (end or moment)
 
 
 def _upload_object(store: Store, payload: Payload) -> Results:

@@ -17,11 +17,12 @@ from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import quote
 
 Found = list[tuple[Entry, Row]]
+RowOf = Callable[[Entry], Row]
 
 
 def _list(store: Store, call: Call) -> Result:
-    table, found = _search(store, replace(call, entity_id=""))
-    return rows.page(table, [row for _, row in found], call)
+    found, token = _page(store, replace(call, entity_id=""))
+    return Result([row for _, row in found], token)
 
 
 def _get(store: Store, call: Call) -> Result:
@@ -91,24 +92,30 @@ def _select(store: Store, call: Call) -> Found:
     """All that the id and the filter pick."""
     if not call.entity_id and not call.filter_clause.strip():
         raise InvalidError("give an entityId or a filterClause; without one, every file would change")
-    table, found = _search(store, call)
-    (key,) = table.primary_key.columns.keys()
-    entries = {row[key]: entry for entry, row in found}
-    picked = rows.page(table, [row for _, row in found], replace(call, page_size=limits.ARRAY_LENGTH, page_token=""))
-    if call.entity_id and not picked.payload:
+    found, _ = _page(store, replace(call, page_size=limits.ARRAY_LENGTH, page_token=""))
+    if call.entity_id and not found:
         raise NotFoundError(f"{call.entity_type} has nothing with the id {quote(call.entity_id)}")
-    return [(entries[row[key]], row) for row in picked.payload]
+    return found
 
 
-def _search(store: Store, call: Call) -> tuple[Table, Found]:
-    """Read no more of the back end than the id or the filter calls for."""
+def _page(store: Store, call: Call) -> tuple[Found, str | None]:
     table = _table(call)
-    if table is rows.OBJECTS:
-        return table, _objects(store, call)
-    if table is rows.FILES:
-        return table, [(entry, rows.file_row(entry)) for entry in _files(store, call)]
-    buckets = (entry for entry in store.entries("") if entry.is_folder and call.entity_id in ("", entry.path))
-    return table, [(entry, {"Id": entry.path, "Name": entry.path}) for entry in buckets]
+    entries, row_of = _search(store, call)
+    if rows.picks_by_time(call):
+        entries = store.all_dated(entries)
+    positions, token = rows.pick(table, [row_of(entry) for entry in entries], call)
+    picked = [store.dated(store.named(entries[position])) for position in positions]
+    return [(entry, rows.in_json(table, row_of(entry))) for entry in picked], token
+
+
+def _search(store: Store, call: Call) -> tuple[list[Entry], RowOf]:
+    """Read no more of the back end than the id or the filter calls for."""
+    if _table(call) is rows.OBJECTS:
+        return _objects(store, call)
+    if _table(call) is rows.FILES:
+        return _files(store, call), rows.file_row
+    buckets = [entry for entry in store.entries("") if entry.is_folder and call.entity_id in ("", entry.path)]
+    return buckets, rows.bucket_row
 
 
 def _files(store: Store, call: Call) -> list[Entry]:
@@ -123,7 +130,7 @@ def _files(store: Store, call: Call) -> list[Entry]:
     return store.entries(deeper) if _is_folder(store, deeper) else []
 
 
-def _objects(store: Store, call: Call) -> Found:
+def _objects(store: Store, call: Call) -> tuple[list[Entry], RowOf]:
     bucket, name = rows.required_value(call.filter_clause, "Bucket"), rows.required_value(call.filter_clause, "Name")
     if call.entity_id:
         bucket, _, name = call.entity_id.partition("/")
@@ -136,7 +143,7 @@ def _objects(store: Store, call: Call) -> Found:
     else:
         start = inside(folder, rows.required_folder(call.filter_clause, "Name") or "")
         entries = list(store.files_below(start)) if start == folder or _is_folder(store, start) else []
-    return [(entry, rows.object_row(entry, bucket, folder)) for entry in entries]
+    return entries, lambda entry: rows.object_row(entry, bucket, folder)
 
 
 def _is_below(path: str, folder: str) -> bool:

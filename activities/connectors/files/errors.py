@@ -4,6 +4,8 @@ import errno
 import ftplib
 import ssl
 
+from headrace.errors import shorten
+
 _BY_TYPE: dict[type | tuple[type, ...], int] = {
     FileNotFoundError: 404,
     (PermissionError, ssl.SSLCertVerificationError): 403,
@@ -24,6 +26,9 @@ _BAD_S3_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredTo
 
 
 def explain(error: Exception) -> tuple[str, int]:
+    if isinstance(error, UnicodeDecodeError):  # paramiko gives up the whole listing.
+        name = shorten(error.object.decode(errors="backslashreplace"), 200)
+        return f'the name "{name}" in this folder is not UTF-8; rename it, or ask for files by their paths', 400
     # The full text of an OSError would show where the root is.
     reason = getattr(error, "strerror", None) or str(error) or "the connection was closed"
     return f"the file operation failed: {reason} ({type(error).__name__})", _code(error)

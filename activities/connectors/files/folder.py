@@ -25,11 +25,8 @@ class Folder(Store):
             raise NotFoundError(f"the connection's folder {folder} does not exist")
         super().__init__(LocalFileSystem(), str(folder))
 
-    def entries(self, folder: str) -> list[Entry]:
-        held = (entry for entry in super().entries(folder) if self._holds(entry.details["name"]))
-        # A listing does not say what a link leads to.
-        followed = (self.find(entry.path) if entry.details["islink"] else entry for entry in held)
-        return [entry for entry in followed if entry]
+    def _target(self, link: Entry) -> Entry | None:
+        return self.find(link.path) if self._holds(link.details["name"]) else None
 
     def _locate(self, path: str) -> str:
         place = super()._locate(path)

@@ -6,47 +6,46 @@ import ssl
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
-from ftplib import FTP, FTP_TLS
+from ftplib import FTP
 from typing import Any
 from urllib.parse import SplitResult, unquote
 
-from fsspec.implementations.ftp import FTPFileSystem
-
 from activities.connectors.blocking import CONNECT_SECONDS
-from activities.connectors.files.store import Store, check_options
+from activities.connectors.charsets import UTF_8, known_charset
+from activities.connectors.files.ftp_session import WIRE, ResumingTls, Session
+from activities.connectors.files.store import Entry, Store, check_options
 
 _SILENCE_SECONDS = 120
 
 
-class _FileSystem(FTPFileSystem):  # type: ignore[misc]
-    """fsspec's own way to connect trusts any certificate."""
-
-    def __init__(self, client: FTP) -> None:
-        self.ftp = client
-        super().__init__(client.host, use_listings_cache=False)
-
-    def _connect(self) -> None:
-        """The client is connected already."""
-
-
 class Ftp(Store):
     title = "an FTP server"
+    name_remedy = "set the connection's option name_charset to the server's, such as windows-1252"
+    _fs: Session
 
     def __init__(self, url: SplitResult, options: dict[str, Any]) -> None:
-        check_options(options, "password", "ca_file")
-        self._client = FTP()
+        check_options(options, "password", "ca_file", "name_charset")
+        self._client = FTP(encoding=WIRE)
         if url.scheme == "ftps":
-            self._client = FTP_TLS(context=ssl.create_default_context(cafile=options.get("ca_file")))
+            self._client = ResumingTls(context=ssl.create_default_context(cafile=options.get("ca_file")), encoding=WIRE)
+        session = Session(self._client, known_charset(options.get("name_charset", UTF_8)))
         try:
             self._client.connect(url.hostname or "", url.port or 21, CONNECT_SECONDS)
-            self._client.login(unquote(url.username or ""), options.get("password") or unquote(url.password or ""))
-            if isinstance(self._client, FTP_TLS):
-                self._client.prot_p()
+            session.log_in(unquote(url.username or ""), str(options.get("password") or unquote(url.password or "")))
         except Exception:
             self.close()
             raise
         self._wait_at_most(_SILENCE_SECONDS)
-        super().__init__(_FileSystem(self._client), unquote(url.path).rstrip("/") or "/")
+        super().__init__(session, unquote(url.path).rstrip("/") or "/")
+
+    def file(self, path: str) -> Entry:
+        details = self._fs.probe(self._locate(path))  # This spares a listing of the folder for each of its files.
+        return self._entry(path, details) if details and details["type"] == "file" else super().file(path)
+
+    def dated(self, entry: Entry) -> Entry:
+        if entry.modified or entry.is_folder or not entry.is_nameable:
+            return entry
+        return self._entry(entry.path, entry.details | {"modify": self._fs.modified(self._locate(entry.path))})
 
     def ping(self) -> None:
         self._wait_at_most(CONNECT_SECONDS)
@@ -66,22 +65,26 @@ class Ftp(Store):
         if self._client.sock:
             self._client.sock.settimeout(seconds)
 
+    def _target(self, link: Entry) -> Entry | None:
+        details = self._fs.probe(self._locate(link.path))
+        return self._entry(link.path, details) if details else None
+
     def _modified(self, details: dict[str, Any]) -> datetime | None:
         try:
             return datetime.strptime(details["modify"][:14], "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-        except (KeyError, ValueError):  # A server without MLSD gives no exact time.
+        except (KeyError, ValueError):
             return None
 
     def _read(self, place: str) -> bytes:
         data = io.BytesIO()
-        self._client.retrbinary(f"RETR {place}", data.write)  # fsspec would report any refusal as a missing file.
+        self._fs.download(place, data.write)
         return data.getvalue()
 
     def _write(self, place: str, data: bytes, content_type: str) -> None:
-        self._client.storbinary(f"STOR {place}", io.BytesIO(data))
+        self._fs.upload(place, io.BytesIO(data))
 
     def _copy(self, source: str, target: str) -> None:
         with tempfile.TemporaryFile() as file:
-            self._client.retrbinary(f"RETR {source}", file.write)
+            self._fs.download(source, file.write)
             file.seek(0)
-            self._client.storbinary(f"STOR {target}", file)
+            self._fs.upload(target, file)

@@ -1,17 +1,19 @@
 """Files as the rows of Google's entities, and how those are filtered, sorted and paged."""
 
 import posixpath
+import re
 import stat
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, MetaData, NullPool, String, Table, create_engine
 from sqlglot import exp
 
-from activities.connectors.base import Call, Result
+from activities.connectors.base import Call
 from activities.connectors.files.actions import guess_type
 from activities.connectors.files.store import Entry, in_utc
-from activities.connectors.sql.cells import Row
+from activities.connectors.sql.cells import Row, json_value
 from activities.connectors.sql.entities import list_rows
 from activities.connectors.sql.filters import parse
 
@@ -46,12 +48,12 @@ _SCRATCH = create_engine("sqlite://", poolclass=NullPool)
 def file_row(entry: Entry) -> Row:
     details = entry.details
     return {
-        "FilePath": "/" + entry.path,
-        "Filename": posixpath.basename(entry.path),
+        "FilePath": "/" + entry.shown,
+        "Filename": posixpath.basename(entry.shown),
         "FileSize": entry.size,
         "LastModified": entry.modified,
         "IsDirectory": entry.is_folder,
-        "Permissions": stat.filemode(details["mode"]) if "mode" in details else "",
+        "Permissions": stat.filemode(details["mode"]) if "mode" in details else details.get("permissions", ""),
         "Owner": details.get("unix.owner", ""),
         "OwnerId": "" if details.get("uid") is None else str(details["uid"]),
         "Group": details.get("unix.group", ""),
@@ -60,7 +62,7 @@ def file_row(entry: Entry) -> Row:
 
 
 def object_row(entry: Entry, bucket: str, folder: str) -> Row:
-    details, name = entry.details, entry.path.removeprefix(folder).lstrip("/")
+    details, name = entry.details, entry.shown.removeprefix(folder).lstrip("/")
     return {
         "Id": f"{bucket}/{name}",
         "Name": name,
@@ -76,36 +78,60 @@ def object_row(entry: Entry, bucket: str, folder: str) -> Row:
     }
 
 
-def page(table: Table, rows: list[Row], call: Call) -> Result:
+def bucket_row(entry: Entry) -> Row:
+    return {"Id": entry.shown, "Name": entry.shown}
+
+
+def pick(table: Table, rows: list[Row], call: Call) -> tuple[list[int], str | None]:
+    """The positions of the rows on the page that the call asks for, and the next page's token."""
     with _SCRATCH.connect() as database:
         database.exec_driver_sql("PRAGMA case_sensitive_like = ON")
         table.create(database)
         if rows:
             database.execute(table.insert(), rows)
         result = list_rows(database, table, replace(call, system=""))
+    (key,) = table.primary_key.columns.keys()
+    positions = {row[key]: position for position, row in enumerate(rows)}
+    return [positions[row[key]] for row in result.payload], result.next_page_token
+
+
+def in_json(table: Table, row: Row) -> Row:
+    values = {column.name: json_value(row.get(column.name)) for column in table.columns}
     if table is OBJECTS:
-        for row in result.payload:
-            row["Size"] = str(row["Size"])  # Text, as Google has it, though it is compared as a number.
-    return result
+        values["Size"] = str(values["Size"])  # Text, as Google has it, though it is compared as a number.
+    return values
 
 
-def required_value(filter_clause: str, column: str, test: type[exp.Binary] = exp.EQ) -> str | None:
-    """The text that a filter demands of a column, by = or LIKE. It tells where to look."""
+def picks_by_time(call: Call) -> bool:
+    columns = parse(call.filter_clause).find_all(exp.Column) if call.filter_clause.strip() else ()
+    names = " ".join([*(column.name for column in columns), *call.sort_by]).lower()
+    return any(name in names for name in ("lastmodified", "timecreated", "updated"))
+
+
+def required_value(filter_clause: str, column: str) -> str | None:
+    """The text that a filter demands of a column by =. It tells where to look."""
+    return next((value.name for value in _demands(filter_clause, column, exp.EQ)), None)
+
+
+def required_folder(filter_clause: str, column: str) -> str | None:
+    """The folder that a pattern such as LIKE '/in/%.csv' starts with."""
+    for pattern in _demands(filter_clause, column, exp.Like):
+        escape = pattern.find_ancestor(exp.Escape)
+        escaped = f"{re.escape(escape.expression.name)}(.)|" if escape else ""
+        return posixpath.dirname(re.sub(f"{escaped}()%.*", lambda found: found[1] or "", pattern.name))
+    return None
+
+
+def _demands(filter_clause: str, column: str, test: type[exp.Binary]) -> Iterator[Any]:
+    """The texts in those tests of a column that every row must pass."""
     pending = [parse(filter_clause)] if filter_clause.strip() else []
     while pending:
         node = pending.pop()
-        if isinstance(node, (exp.And, exp.Paren)):
+        if isinstance(node, (exp.And, exp.Paren, exp.Escape)):
             pending += node.iter_expressions()
         elif isinstance(node, test) and not node.args.get("negate"):
             name, value = node.this, node.expression
             if test is exp.EQ and name.is_string:
                 name, value = value, name
             if isinstance(name, exp.Column) and name.name.lower() == column.lower() and value.is_string:
-                return str(value.name)
-    return None
-
-
-def required_folder(filter_clause: str, column: str) -> str | None:
-    """The folder that a pattern such as LIKE '/in/%.csv' starts with."""
-    pattern = required_value(filter_clause, column, exp.Like)
-    return None if pattern is None else posixpath.dirname(pattern.partition("%")[0])
+                yield value

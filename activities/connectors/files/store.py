@@ -5,8 +5,8 @@ Only those methods of fsspec are used that take a path literally. `cat`, `rm`, `
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,6 +25,15 @@ class Entry:
     size: int
     modified: datetime | None  # In UTC, with no zone.
     details: dict[str, Any]  # As fsspec gives them.
+
+    @property
+    def is_nameable(self) -> bool:
+        return not _UNNAMEABLE.search(self.path)
+
+    @property
+    def shown(self) -> str:
+        """The path, with an escape such as \\xe9 for each byte that is no character."""
+        return self.path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def inside(*parts: str) -> str:
@@ -55,6 +64,7 @@ def check_size(size: int, what: str) -> None:
 
 class Store:
     title: str
+    name_remedy = "rename it"
     charset = UTF_8  # Of the content of files, where a payload names none.
 
     def __init__(self, fs: Any, root: str) -> None:
@@ -94,19 +104,39 @@ class Store:
             raise NotFoundError(f"there is no folder {quote('/' + folder)}")
         place = self._locate(folder)
         listing = ((details["name"].rstrip("/"), details) for details in self._fs.ls(place, detail=True))
-        return [
+        entries = (
             self._entry(posixpath.join(folder, posixpath.basename(name)), details)
             for name, details in listing
-            # An object store may list a folder's own marker.
-            if name != place and not _UNNAMEABLE.search(name)
-        ]
+            if name != place  # An object store may list a folder's own marker.
+        )
+        return [followed for entry in entries if (followed := self._followed(entry))]
 
     def files_below(self, folder: str) -> Iterator[Entry]:
         for entry in self.entries(folder):
             if entry.details["type"] == "file":
                 yield entry
             elif entry.is_folder and not entry.details.get("islink"):  # Links can form a circle.
-                yield from self.files_below(entry.path)
+                yield from self.files_below(self.named(entry).path)
+
+    def named(self, entry: Entry) -> Entry:
+        """Refuse an entry whose name a task could not give back."""
+        if entry.shown != entry.path:
+            raise InvalidError(f'the name "/{entry.shown}" is in another charset; {self.name_remedy}')
+        return entry
+
+    def dated(self, entry: Entry) -> Entry:
+        """With its time, where a listing lacks it and the server must be asked."""
+        return entry
+
+    def all_dated(self, entries: Iterable[Entry]) -> list[Entry]:
+        """For picking by time, which would pass over a file that has none."""
+        dated = []
+        for entry in map(self.dated, entries):
+            if entry.modified is None and not entry.is_folder:
+                path = quote("/" + self.named(entry).path)
+                raise InvalidError(f"the server gives no time for {path}; pick and sort files by name")
+            dated.append(entry)
+        return dated
 
     def read(self, path: str) -> bytes:
         check_size(self.file(path).size, quote("/" + path))
@@ -152,6 +182,16 @@ class Store:
             if not self.find(path):  # Otherwise another call made it meanwhile.
                 raise
 
+    def _followed(self, entry: Entry) -> Entry | None:
+        """A listing does not say what a link leads to. None where that is nothing."""
+        if not (entry.details["type"] == "link" or entry.details.get("islink")) or not entry.is_nameable:
+            return entry
+        target = self._target(entry)
+        return target and replace(target, details=target.details | {"islink": True})
+
+    def _target(self, link: Entry) -> Entry | None:
+        return self.find(link.path)
+
     def _prepare(self, target: str, overwrite: bool) -> None:
         if not (entry := self.find(target)):
             self.make_folder(posixpath.dirname(target))
@@ -181,4 +221,4 @@ class Store:
         self._fs.cp_file(source, target)
 
     def _move(self, source: str, target: str) -> None:
-        self._fs.mv(source, target)  # For SFTP and FTP, this is a plain rename.
+        self._fs.mv(source, target)  # For FTP, this is a plain rename.
