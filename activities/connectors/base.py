@@ -37,6 +37,7 @@ class Call:
 class Result:
     payload: Any = None
     next_page_token: str | None = None
+    note: str = ""  # A line for the task's log.
 
 
 class Connector(ABC):

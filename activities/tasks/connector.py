@@ -116,6 +116,8 @@ class Connectors(EffectTask):
         name = short_name(self.connection_name)
         result = await (services.custom_connectors.get(name) or await services.connectors.get(name)).call(call)
         context.output("connectorOutputPayload", result.payload)
+        if result.note:
+            context.log(result.note)
         if self.operation == "LIST_ENTITIES":
             # Empty and not unset after the last page: exports map it, and loop until it is "".
             context.output("listEntitiesNextPageToken", result.next_page_token or "")

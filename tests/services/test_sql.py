@@ -10,6 +10,15 @@ from tests.services.programs import scratch_folder
 from tests.support.sql_cases import BYTES, Sql, SqlCases, failure
 
 EXACT = "12345678901234567890.123456789012345678"
+CHANGED_VALUES = [
+    ("DECIMAL(6, 2)", 1.005, "keeps 2 decimals"),
+    ("DATE", "2024-02-29T23:30:00", "holds no time of day"),
+    ("DATE", "01/02/2024", "is of type DATE"),
+    ("TIME", "07:08:09+02:00", "holds no time zone"),
+    ("TIME(0)", "07:08:09.6", "keeps 0 decimals of a second"),
+    ("TIMESTAMP(3) NULL", "2024-02-29 07:08:09.1234", "keeps 3 decimals of a second"),
+    ("VARCHAR(3)", "abcdef", "too long"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +46,21 @@ class ServerCases(SqlCases):
         assert await sql("CREATE", "sums", payload={"amount": EXACT}) == {"amount": EXACT}
         assert (await sql.page("sums", filter_clause=f"amount = {EXACT}")).payload == [{"amount": EXACT}]
         assert (await sql.page("sums", filter_clause=f"amount = {EXACT[:-1]}9")).payload == []
+
+    async def test_rounding_is_refused_unless_it_is_noise_or_allowed(self, sql, url):
+        await sql.query("CREATE TABLE sums (id INT PRIMARY KEY, amount DECIMAL(12, 2), moment TIMESTAMP(0) NULL)")
+        await sql("CREATE", "sums", payload={"id": 1, "moment": "2024-02-29T07:08:09.000Z"})
+
+        async def kept(connection, amount):
+            return (await connection("UPDATE", "sums", entity_id="1", payload={"amount": amount}))[0]["amount"]
+
+        noisy = [0.1 + 0.2, 100.1 - 100, "19.989999999999998", "1.500"]
+        assert [await kept(sql, amount) for amount in noisy] == [0.3, 0.1, 19.99, 1.5]
+        assert "keeps 2 decimals" in (await failure(kept(sql, "0.0001"))).message
+        async with Sql(url, allow_rounding=True) as lenient:
+            assert await kept(lenient, 3.7981) == 3.8
+        for clause in ("amount = '3.801'", "moment = '2024-02-29 07:08:09.4'"):
+            assert (await sql.page("sums", filter_clause=clause)).payload == []
 
     async def test_it_recovers_from_a_restart(self, sql, server):
         server.stop()
@@ -70,6 +94,37 @@ class TestPostgres(ServerCases):
     serial = "SERIAL"
     binary = "BYTEA"
     slow_query = "SELECT pg_sleep(60)::text"
+    own_values = [
+        *(
+            (kind, f"'{text}'", text)
+            for kind, text in [
+                ("DATE", "infinity"),
+                ("DATE", "0044-03-15 BC"),
+                ("DATE", "12000-01-01"),
+                ("TIMESTAMP", "-infinity"),
+                ("TIMESTAMPTZ", "infinity"),
+                ("TIME", "24:00:00"),
+                ("INTERVAL", "1 year 2 mons 3 days"),
+                ("NUMERIC", "NaN"),
+                ("FLOAT", "-Infinity"),
+                ("INT4RANGE", "[1,)"),
+                ("DATERANGE", "[2024-01-01,infinity)"),
+                ("NUMRANGE", "empty"),
+                ("BIT(4)", "0101"),
+                ("POINT", "(1,2)"),
+            ]
+        ),
+        ("INT4MULTIRANGE", "'{[1,3),[5,)}'", ["[1,3)", "[5,)"]),
+        ("DATE[]", "'{infinity,2024-01-01,NULL}'", ["infinity", "2024-01-01", None]),
+        ("VARCHAR(4)[]", """'{{"a,b"},{"NULL"}}'""", [["a,b"], ["NULL"]]),
+        ("JSONB", f"'[{EXACT}, 19.989999999999998]'", [EXACT, 19.99]),
+    ]
+    changed_values = [
+        *CHANGED_VALUES,
+        ("VARCHAR(3)[]", ["abcdef"], "too long"),
+        ("NUMERIC(6, 2)[]", [1.005], "keeps 2 decimals"),
+        ("BIT(4)", "010101", "does not match"),
+    ]
 
     @pytest.fixture
     def server(self, postgres):
@@ -77,6 +132,14 @@ class TestPostgres(ServerCases):
 
     async def test_it_says_what_answered(self, sql):
         assert (await sql.connector.test()).startswith("postgresql ")
+
+    async def test_the_settings_of_a_database_change_no_value(self, sql, url):
+        await sql.query("CREATE TABLE old (seen TIMESTAMPTZ DEFAULT '2024-02-01 10:00Z', place TEXT DEFAULT 'é')")
+        await sql("CREATE", "old", payload={})
+        for setting in ("DateStyle = German", "TimeZone = 'Asia/Tokyo'", "client_encoding = SQL_ASCII"):
+            await sql.query(f"ALTER DATABASE {url.rpartition('/')[2]} SET {setting}")
+        async with Sql(url) as other:
+            assert (await other.page("old")).payload == [{"seen": "2024-02-01 10:00:00.0+00:00", "place": "é"}]
 
     async def test_its_own_types_and_schemas(self, sql):
         await sql.query("CREATE SCHEMA fleet")
@@ -111,6 +174,7 @@ class TestPostgres(ServerCases):
         )
         await sql.query("CREATE FUNCTION size(INT[]) RETURNS INT AS 'SELECT cardinality($1)' LANGUAGE sql")
         assert await sql.action("roomy", {"unrelated": 1}) == [{"boat": "Bo's"}]
+        assert "did you mean least_seats" in (await failure(sql.action("roomy", {"leastSeats": 2}))).message
         assert await sql.action("ROOMY", {"Least_Seats": 2.0}) == [{"boat": "Ada"}, {"boat": "Bo's"}]
         assert await sql.action("refit", {"boat": 3, "data": BYTES}) == [{"data": BYTES, "total": 16}]
         assert await sql.names("seats = 10") == ["Cy"]
@@ -133,6 +197,17 @@ class TestMariaDb(ServerCases):
     serial = "INTEGER AUTO_INCREMENT"
     binary = "MEDIUMBLOB"
     slow_query = "SELECT SLEEP(60)"
+    own_values = [
+        ("DATE", "'0000-00-00'", "0000-00-00"),
+        ("DATE", "'2024-02-00'", "2024-02-00"),
+        ("DATETIME", "0", "0000-00-00 00:00:00"),
+        ("TIME", "'838:59:59'", "838:59:59"),
+        ("TIME(1)", "'-01:00:00.5'", "-01:00:00.500000"),
+        ("BIT(1)", "1", 1),
+        ("BIT(64)", str(2**64 - 1), str(2**64 - 1)),
+        ("YEAR", "2024", 2024),
+    ]
+    changed_values = [*CHANGED_VALUES, ("DATETIME", "2024-02-29 07:08:09.6", "keeps 0"), ("DECIMAL", 1.5, "keeps 0")]
 
     @pytest.fixture
     def server(self, mariadb):
@@ -142,6 +217,20 @@ class TestMariaDb(ServerCases):
         assert (await sql.connector.test()).startswith("mariadb ")
         async with Sql(url.replace("mysql:", "mariadb:")) as other:
             assert len(await other.names()) == 3
+
+    async def test_a_lenient_server_cuts_nothing(self, sql, url, server):
+        server.execute("SET GLOBAL sql_mode = ''")
+        try:
+            async with Sql(url) as other:
+                assert "too long" in (await failure(other("CREATE", payload={"name": "x" * 41}))).message
+        finally:
+            server.execute("SET GLOBAL sql_mode = DEFAULT")
+
+    async def test_bits_are_not_mistaken_for_digits(self, sql):
+        await sql.query("CREATE TABLE masks (bits BIT(8))")
+        await sql("CREATE", "masks", payload={"bits": "53"})
+        assert (await sql.page("masks")).payload == [{"bits": 53}]
+        assert "CAST" in (await failure(sql.query("SELECT MAX(bits) FROM masks"))).message
 
     async def test_its_own_types(self, sql):
         await sql.query("CREATE TABLE gear (id BIGINT UNSIGNED PRIMARY KEY, kit SET('a', 'b'), size ENUM('s', 'm'))")
@@ -163,6 +252,7 @@ class TestMariaDb(ServerCases):
         assert rows == [{"first": 1}, {"second": 2}, {"data": BYTES, "total": 16}]
         assert await sql.names("seats = 10") == ["Cy"]
         assert await sql.action("twice", {"n": 4}) == [{"twice": 8}]
+        assert (await failure(sql.action("twice", {"n": 1.5}))).code == 400
         error = await failure(sql.action("refuse"))
         assert (error.code, "no boats today" in error.message) == (400, True)
 

@@ -52,6 +52,8 @@ class SqlCases:
     serial: str
     binary: str
     slow_query: str
+    own_values: list  # A type, a literal of it, and the value in JSON.
+    changed_values: list  # A type, a value that it would change, and words of the refusal.
 
     @pytest.fixture
     async def sql(self, url):
@@ -193,6 +195,35 @@ class SqlCases:
         typed = [{"dataType": "BLOB", "value": BYTES}, {"dataType": "DECIMAL", "value": "1234567890.12"}]
         assert await sql.query("SELECT * FROM kinds WHERE data = ? AND price = ?", *typed) == [row]
 
+    @pytest.mark.filterwarnings("ignore:Did not recognize type")
+    async def test_values_that_python_lacks_are_read_and_written_back(self, sql):
+        kinds, literals, values = zip(*self.own_values, strict=True)
+        await sql.query(f"CREATE TABLE odd ({', '.join(f'c{index} {kind}' for index, kind in enumerate(kinds))})")
+        await sql.query(f"INSERT INTO odd VALUES ({', '.join(literals)})")
+        row = {f"c{index}": value for index, value in enumerate(values)}
+        await sql("CREATE", "odd", payload=row)
+        assert (await sql.page("odd")).payload == await sql.query("SELECT * FROM odd") == [row, row]
+        assert len((await sql.page("odd", filter_clause=f"c0 = '{values[0]}'")).payload) == 2
+
+    async def test_a_value_that_its_column_would_change_is_refused(self, sql):
+        columns = ", ".join(f"c{index} {kind}" for index, (kind, _, _) in enumerate(self.changed_values))
+        await sql.query(f"CREATE TABLE tight ({columns})")
+        for index, (kind, value, words) in enumerate(self.changed_values):
+            error = await failure(sql("CREATE", "tight", payload={f"c{index}": value}))
+            assert (error.code, words in error.message) == (400, True), (kind, error.message)
+        assert "lost digits" in (await failure(sql("CREATE", payload={"name": "Di", "seats": 2.0**53}))).message
+        assert "name twice" in (await failure(sql("CREATE", payload={"name": "Di", "NAME": "Eve"}))).message
+
+    async def test_columns_of_one_name_all_arrive(self, sql):
+        query = "SELECT a.name, b.name, 0 AS name__2, c.name FROM boats a, boats b, boats c WHERE a.id = 1 AND b.id = 2"
+        row = {"name__1": "Ada", "name__3": "Bo's", "name__2": 0, "name": "Cy"}
+        assert await sql.query(f"{query} AND c.id = 3") == [row]
+
+    async def test_a_query_says_when_it_has_more_than_a_page(self, sql):
+        for size, is_cut in ((2, True), (3, False)):
+            result = await sql.connector.call(Call("EXECUTE_QUERY", query="SELECT id FROM boats", page_size=size))
+            assert (len(result.payload), "more rows" in result.note) == (size, is_cut)
+
     async def test_error_codes(self, sql):
         assert (await failure(sql("CREATE", payload={"name": "Ada"}))).code == 409
         assert (await failure(sql("CREATE", payload={"seats": 1}))).code == 400
@@ -207,7 +238,7 @@ class SqlCases:
             assert (await failure(sql("UPDATE", filter_clause="id > 0", payload={"seats": 0}))).code == 400
         assert await sql.names("seats = 0") == []
 
-    async def test_a_slow_query_is_stopped_and_frees_its_connection(self, url):
+    async def test_a_slow_query_is_stopped_and_frees_its_connection(self, url, sql):
         async with Sql(url, pool_size=1) as sql:
             await sql.connector.call(Call("EXECUTE_QUERY", query="SELECT 1"))
             started = time.monotonic()

@@ -1,21 +1,45 @@
-"""Values on their way between JSON and a database, with nothing lost."""
+"""Values on their way from a database to JSON, with nothing lost."""
 
+import json
 import math
-from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, literal, null, types
-from sqlalchemy.dialects.mysql import SET
 
 from headrace import limits
 from headrace.errors import InvalidError
-from headrace.expressions.values import INT_RANGE, json_text, quote
+from headrace.expressions.values import INT_RANGE, json_text
 
 Row = dict[str, Any]
+
+_DIGITS_OF_A_DOUBLE = 17
+_LONGEST_NUMERIC = 131_072  # In PostgreSQL. A JSON column can hold 1e999999999.
+
+
+class UnclearBits(bytes):
+    """MySQL sends a BIT column as bytes but its MAX as digits, under one type. These could be either."""
+
+
+def read_bits(data: bytes) -> int | UnclearBits:
+    return UnclearBits(data) if data.isdigit() else int.from_bytes(data)
+
+
+def named_rows(columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> Iterator[Row]:
+    """Of columns with one name the last has it, as with most drivers, and those before it are numbered."""
+    names = list(columns)
+    last, taken = {name: index for index, name in enumerate(names)}, set(names)
+    numbers: Counter[str] = Counter()
+    for index, name in enumerate(names):
+        while index != last[name] and names[index] in taken:
+            numbers[name] += 1
+            names[index] = f"{name}__{numbers[name]}"
+        taken.add(names[index])
+    return (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def json_rows(rows: Iterable[Mapping[Any, Any]]) -> list[Row]:
@@ -39,6 +63,8 @@ def json_value(value: Any) -> Any:
             return value
         case Decimal():
             return _json_decimal(value)
+        case UnclearBits():
+            raise InvalidError("a BIT value in the result can be read in two ways; select CAST(... AS UNSIGNED)")
         case bytes() | bytearray() | memoryview():
             return b64encode(value).decode()
         case datetime():  # As Google writes it: 2007-02-16 17:00:28.0
@@ -50,10 +76,13 @@ def json_value(value: Any) -> Any:
             return f"{'-' if value.days < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{str(rest)[5:]}"
         case dict():
             return {str(key): json_value(item) for key, item in value.items()}
-        case list() | tuple():
+        case MutableSequence() | tuple():
             return [json_value(item) for item in value]
         case set():
             return sorted(value)
+    if hasattr(value, "isempty") and not value.isempty:  # A range. psycopg would write a missing end as None.
+        lower, upper = ("" if end is None else end for end in (value.lower, value.upper))
+        return f"{value.bounds[0]}{lower},{upper}{value.bounds[1]}"
     return str(value)
 
 
@@ -64,57 +93,19 @@ def _json_decimal(value: Decimal) -> int | float | str:
             return int(value)
         if Decimal(repr(float(value))) == value:
             return float(value)
-    return format(value, "f")
+    return format(value, "f" if abs(value.adjusted()) <= _LONGEST_NUMERIC else "E")
 
 
-def bound(value: Any, kind: types.TypeEngine[Any], name: str) -> ColumnElement[Any]:
-    """A value as a parameter for a column of this type."""
-    if value is None:
-        return null()
-    return literal(driver_value(value, kind, name), None if isinstance(kind, types.NullType) else kind)
-
-
-def driver_value(value: Any, kind: types.TypeEngine[Any], name: str) -> Any:
+def read_json(text: str | bytes) -> Any:
+    """The content of a JSON column. SQLite lets any text into one."""
     try:
-        return _convert(value, kind)
-    except (ValueError, TypeError, ArithmeticError, KeyError):
-        raise InvalidError(f"{name} is of type {type(kind).__name__.upper()}, which {quote(value)} is not") from None
+        return json.loads(text, parse_float=_json_fraction)
+    except json.JSONDecodeError:
+        return text
 
 
-def _convert(value: Any, kind: types.TypeEngine[Any]) -> Any:
-    if value is None or isinstance(kind, types.JSON):
-        return value
-    match kind:
-        case types.ARRAY() if isinstance(value, list):
-            return [_convert(item, kind if isinstance(item, list) else kind.item_type) for item in value]
-        case types.Boolean():
-            return {"true": True, "false": False, "1": True, "0": False}[as_text(value).lower()]
-        case types.Integer():
-            number = Decimal(int(value) if isinstance(value, bool) else as_text(value))
-            if number != number.to_integral_value() or number.adjusted() > 40:
-                raise ValueError
-            return int(number)
-        case types.Float():
-            return float(value)
-        case types.Numeric():
-            return Decimal(as_text(value))
-        case types.DateTime():
-            moment = datetime.fromisoformat(value)
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment
-            return moment.replace(tzinfo=UTC if kind.timezone else None)
-        case types.Date():
-            return date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value).date()
-        case types.Time():
-            return time.fromisoformat(value)
-        case types._Binary():  # The only base that MySQL's BLOB types share.
-            return b64decode(value, validate=True)
-        case types.String() | types.Uuid():
-            return value if isinstance(value, list) and isinstance(kind, SET) else as_text(value)
-    return json_text(value) if isinstance(value, (dict, list)) else value
-
-
-def as_text(value: Any) -> str:
-    """Mappings turn whole numbers into doubles, so 7.0 stands for 7."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return str(value) if isinstance(value, (str, Decimal)) else json_text(value)
+def _json_fraction(text: str) -> float | Decimal:
+    """Up to 17 digits are how some programs print a double."""
+    exact, double = Decimal(text), float(text)
+    is_double = len(exact.as_tuple().digits) <= _DIGITS_OF_A_DOUBLE and math.isfinite(double)
+    return double if is_double else exact

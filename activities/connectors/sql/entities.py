@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, and_, select, tuple_, types
+from sqlalchemy import Column, Connection, Select, Table, and_, literal, select, tuple_, types
 
 from activities.connectors.base import Call, Result
-from activities.connectors.sql.cells import Row, bound, json_rows
+from activities.connectors.sql.arguments import bound, stored
+from activities.connectors.sql.cells import Row, json_rows
 from activities.connectors.sql.filters import Clause, condition
 from activities.connectors.sql.tables import find_column
 from headrace import limits
@@ -110,7 +111,7 @@ def _selection(table: Table, call: Call) -> Clause:
         if len(table.primary_key) != 1:
             raise InvalidError(f"{table.name} has no primary key of one column; use a filterClause, not an entityId")
         (key,) = table.primary_key
-        parts.append(key == bound(call.entity_id, key.type, key.name))
+        parts.append(_has_id(key, call.entity_id))
     if call.filter_clause.strip():
         parts.append(condition(table, call.filter_clause, call.system))
     if not parts:
@@ -118,11 +119,23 @@ def _selection(table: Table, call: Call) -> Clause:
     return and_(*parts)
 
 
+def _has_id(key: Column[Any], entity_id: str) -> Clause:
+    is_loose = isinstance(key.type, types.NullType) and key.info["storage"].is_sqlite
+    if is_loose and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", entity_id):
+        return key.in_([literal(entity_id), literal(int(entity_id))])  # In a column of no type, 7 is not '7'.
+    return key == bound(entity_id, key.type, key.name)
+
+
 def _values(table: Table, payload: Any) -> dict[str, Clause]:
     if not isinstance(payload, dict):
         raise InvalidError(f"the payload must be an object of columns, not {quote(payload)}")
-    columns = ((find_column(table, name), value) for name, value in payload.items())
-    return {column.name: bound(value, column.type, column.name) for column, value in columns}
+    values = {}
+    for name, value in payload.items():
+        column = find_column(table, name)
+        if column.name in values:
+            raise InvalidError(f"the payload has the column {column.name} twice, in different spellings; remove one")
+        values[column.name] = stored(value, column)
+    return values
 
 
 def _plain(values: dict[str, Clause]) -> Row:

@@ -35,7 +35,10 @@ _TEXTS = {
 def explain(error: Exception) -> tuple[str, int]:
     # SQLAlchemy's wrapper would add the statement and its values.
     cause = error.orig if isinstance(error, exc.StatementError) and error.orig else error
-    return f"the database call failed: {str(cause).strip() or type(cause).__name__}", _code(error, cause)
+    reason = str(cause).strip() or type(cause).__name__
+    if reason.startswith("Could not decode to UTF-8"):  # From SQLite, which stores whatever it is given.
+        reason += "; store it again as UTF-8, or read its bytes with CAST(... AS BLOB)"
+    return f"the database call failed: {reason}", _code(error, cause)
 
 
 def _code(error: Exception, cause: BaseException) -> int:

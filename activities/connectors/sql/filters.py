@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Table, and_, func, literal, not_, or_, typ
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from activities.connectors.sql.cells import bound
+from activities.connectors.sql.arguments import bound
 from activities.connectors.sql.tables import find_column
 from headrace.errors import InvalidError
 from headrace.expressions.values import INT_RANGE, quote

@@ -3,12 +3,14 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, inspect, text, types
 
 from activities.connectors.base import Call
-from activities.connectors.sql.cells import Row, as_text, driver_value, json_rows
+from activities.connectors.sql.arguments import as_text, driver_value
+from activities.connectors.sql.cells import Row, json_rows, named_rows
 from activities.connectors.sql.engines import MYSQL
 from activities.connectors.sql.tables import find_name, split_name
 from headrace.errors import InvalidError, NotFoundError, TaskError, suggest
@@ -23,6 +25,7 @@ _ROUTINES = """
 """
 _POSTGRESQL_ROUTINES = text(_ROUTINES.format(default="p.parameter_default", same=""))
 _MYSQL_ROUTINES = text(_ROUTINES.format(default="NULL", same="AND p.routine_type = r.routine_type"))
+_MYSQL_INTEGERS = ("bit", "tinyint", "smallint", "mediumint", "int", "bigint")
 
 
 class Parameter(NamedTuple):
@@ -53,6 +56,7 @@ def run(database: Connection, call: Call) -> list[Row]:
     if not (found := find_name(name, names)):
         raise NotFoundError(f"there is no stored procedure {quote(call.action)}; {suggest(name, sorted(names))}")
     routine = max((routine for routine in routines if routine.name == found), key=lambda one: _fit(one, payload))
+    _check_spelling(routine, payload)
     quoted = database.dialect.identifier_preparer.quote_identifier
     rows = _call_mysql if is_mysql else _call_postgresql
     with closing(rows(database, f"{quoted(schema)}.{quoted(routine.name)}", routine, payload)) as result:
@@ -76,15 +80,28 @@ def _fit(routine: Routine, payload: Row) -> tuple[int, int]:
     return given.count(True), -given.count(False)
 
 
-def _argument(parameter: Parameter, payload: Row) -> Any:
+def _check_spelling(routine: Routine, payload: Row) -> None:
+    """A payload may hold more than the parameters, but a misspelt one would be NULL without a word."""
+    names = [parameter.name for parameter in routine.parameters]
+    others = {key.lower(): key for key in payload if not find_name(key, names)}
+    for parameter in routine.parameters:
+        is_missing = parameter.mode != "OUT" and not find_name(parameter.name, payload)
+        if is_missing and (close := get_close_matches(parameter.name.lower(), others, 1, cutoff=0.85)):
+            raise InvalidError(
+                f"{routine.name} has no parameter {quote(others[close[0]])}; did you mean {parameter.name}?"
+                " If not, give that as null"
+            )
+
+
+def _argument(parameter: Parameter, payload: Row, is_mysql: bool) -> Any:
     """Text, which the database converts to the declared type."""
     value = payload.get(find_name(parameter.name, payload) or "")
     if value is None or parameter.mode == "OUT":
         return None
     if parameter.data_type.endswith(("bytea", "blob", "binary")):
         return driver_value(value, types.LargeBinary(), parameter.name)
-    if isinstance(value, bool) and parameter.data_type in ("tinyint", "bit"):
-        return value
+    if parameter.data_type in _MYSQL_INTEGERS and is_mysql:
+        return driver_value(value, types.Integer(), parameter.name)  # MySQL would round it, or take its bytes.
     if isinstance(value, list) and parameter.data_type == "ARRAY":
         return [None if item is None else as_text(item) for item in value]
     return as_text(value)
@@ -99,11 +116,11 @@ def _call_postgresql(database: Connection, name: str, routine: Routine, payload:
         label = database.dialect.identifier_preparer.quote_identifier(parameter.name)
         is_positional = any(other.name.startswith("$") for other in routine.parameters)
         places.append("%s" if is_positional else f"{label} => %s")
-        values.append(_argument(parameter, payload))
+        values.append(_argument(parameter, payload, is_mysql=False))
     statement = f"{'SELECT * FROM' if routine.is_function else 'CALL'} {name}({', '.join(places)})"
     with database.exec_driver_sql(statement, tuple(values)) as result:
         if result.returns_rows:
-            yield from map(dict, result.mappings())
+            yield from named_rows(result.keys(), result)
 
 
 def _call_mysql(database: Connection, name: str, routine: Routine, payload: Row) -> Generator[Row, None, None]:
@@ -114,9 +131,9 @@ def _call_mysql(database: Connection, name: str, routine: Routine, payload: Row)
         for index, parameter in enumerate(routine.parameters):
             if parameter.mode == "IN":
                 places.append("%s")
-                values.append(_argument(parameter, payload))
+                values.append(_argument(parameter, payload, is_mysql=True))
             else:
-                cursor.execute(f"SET @headrace_{index} = %s", [_argument(parameter, payload)])
+                cursor.execute(f"SET @headrace_{index} = %s", [_argument(parameter, payload, is_mysql=True)])
                 places.append(f"@headrace_{index}")
                 outputs.append(f"@headrace_{index} AS {quoted(parameter.name)}")
         call = f"{name}({', '.join(places)})"
@@ -130,7 +147,6 @@ def _call_mysql(database: Connection, name: str, routine: Routine, payload: Row)
 def _result_sets(cursor: Any) -> Iterator[Row]:
     while True:
         if cursor.description:
-            names = [column[0] for column in cursor.description]
-            yield from (dict(zip(names, row, strict=True)) for row in cursor)
+            yield from named_rows((column[0] for column in cursor.description), cursor)
         if not cursor.nextset():
             return

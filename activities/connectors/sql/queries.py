@@ -10,8 +10,9 @@ from sqlalchemy import Connection, inspect, text, types
 from sqlglot import Dialect, ErrorLevel, TokenType, exp
 from sqlglot.errors import SqlglotError
 
-from activities.connectors.base import Call
-from activities.connectors.sql.cells import Row, driver_value, json_rows
+from activities.connectors.base import Call, Result
+from activities.connectors.sql.arguments import driver_value
+from activities.connectors.sql.cells import json_rows, named_rows
 from activities.connectors.sql.entities import page_size
 from activities.connectors.sql.filters import dialect_of
 from activities.connectors.sql.tables import split_name
@@ -20,6 +21,7 @@ from headrace.expressions.values import quote
 
 # Stands for a `?` while the query is translated, which may reorder its parts.
 _MARK = "headrace_parameter_"
+_CREATION = re.compile(r"\bCREATE\s+(VIRTUAL\s+)?(TABLE|VIEW)\b|\bDROP\s+\w+\s+IF\s+EXISTS\b", re.IGNORECASE)
 _DATA_TYPES: dict[str, types.TypeEngine[Any]] = {
     **dict.fromkeys(("INT", "INTEGER", "TINYINT", "SMALLINT", "BIGINT", "LONG"), types.Integer()),
     **dict.fromkeys(("DOUBLE", "FLOAT", "REAL"), types.Float()),
@@ -29,7 +31,7 @@ _DATA_TYPES: dict[str, types.TypeEngine[Any]] = {
 }
 
 
-def run(database: Connection, call: Call) -> list[Row]:
+def run(database: Connection, call: Call) -> Result:
     own = dialect_of(database.dialect.name)
     written_in = dialect_of(call.system) or own
     try:
@@ -49,7 +51,18 @@ def run(database: Connection, call: Call) -> list[Row]:
     streams = kinds[0] is TokenType.SELECT and TokenType.INTO not in kinds
     size = page_size(call)
     with database.execute(statement, values, execution_options={"stream_results": streams}) as result:
-        return json_rows(islice(result.mappings(), size)) if result.returns_rows else []
+        if not result.returns_rows:
+            return Result([])
+        found = named_rows(result.keys(), result)
+        rows = json_rows(islice(found, size))
+        if next(found, None) is None:
+            return Result(rows)
+        return Result(rows, note=f"The query has more rows than the {size} of a page; raise listEntitiesPageSize")
+
+
+def creates(call: Call) -> bool:
+    """Whether it may be the first step in a database that is yet to be made."""
+    return call.operation == "EXECUTE_QUERY" and bool(_CREATION.search(call.query))
 
 
 @cache

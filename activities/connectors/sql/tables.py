@@ -4,10 +4,10 @@ import time
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Column, Connection, Inspector, MetaData, Table, inspect, types
-from sqlalchemy.engine.interfaces import ReflectedColumn
+from sqlalchemy import Column, Connection, Inspector, MetaData, Table, inspect
 
 from activities.connectors.base import Call
+from activities.connectors.sql.columns import keep_values_whole
 from headrace.errors import InvalidError, NotFoundError, suggest
 from headrace.expressions.values import quote
 
@@ -48,7 +48,8 @@ def _unquoted(name: str) -> str:
 class Tables:
     """Remembers definitions for a moment, as reading one takes several queries."""
 
-    def __init__(self) -> None:
+    def __init__(self, allow_rounding: bool) -> None:
+        self._allow_rounding = allow_rounding
         self._known: dict[tuple[str, str], tuple[float, Table]] = {}
 
     def find(self, database: Connection, call: Call) -> Table:
@@ -56,6 +57,7 @@ class Tables:
         expiry, table = self._known.get(key, (0, None))
         if table is None or expiry < time.monotonic():
             table = _reflect(database, *key)
+            table.info["allow_rounding"] = self._allow_rounding
             self._known[key] = time.monotonic() + _FRESH_SECONDS, table
         return table
 
@@ -71,15 +73,5 @@ def _reflect(database: Connection, entity_type: str, system: str) -> Table:
         names += inspector.get_materialized_view_names(schema)
     if not (found := find_name(name, names)):
         raise NotFoundError(f"there is no table {quote(entity_type)}; {suggest(name, names)}")
-    listeners = [("column_reflect", _keep_values_whole)]
+    listeners = [("column_reflect", keep_values_whole)]
     return Table(found, MetaData(), schema=schema, autoload_with=database, resolve_fks=False, listeners=listeners)
-
-
-def _keep_values_whole(inspector: Inspector, table: Table, column: ReflectedColumn) -> None:
-    kind = column["type"]
-    if isinstance(kind, types.Float):
-        kind.asdecimal = False  # MySQL's doubles would be rounded to ten places.
-    elif inspector.dialect.name == "sqlite" and isinstance(
-        kind, (types.Numeric, types.Date, types.DateTime, types.Time)
-    ):
-        column["type"] = types.NullType()  # SQLite has no such types, and SQLAlchemy's stand-ins round and reformat.
