@@ -7,6 +7,7 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 
 import pymysql
+import trustme
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -33,12 +34,15 @@ class MariaDb:
         self._folder = folder
         self._process = ExitStack()
         self._options = ["--no-defaults", f"--datadir={folder / 'data'}", "--innodb-log-file-size=8M"]
+        self.authority = trustme.CA()
+        self.authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
         command = [_program("mariadb-install-db"), *self._options, "--auth-root-authentication-method=normal"]
         subprocess.run([*command, "--skip-test-db", "--force"], check=True, capture_output=True, **UNPRIVILEGED)
 
     def start(self):
         address = [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self._folder / 'socket'}"]
-        command = [_program("mariadbd"), *self._options, *address, "--character-set-server=utf8mb4"]
+        tls = [f"--ssl-{part}={self._folder / 'server.pem'}" for part in ("cert", "key")]
+        command = [_program("mariadbd"), *self._options, *address, *tls, "--character-set-server=utf8mb4"]
         self._process.enter_context(running(command, self.port, self._folder / "log", **UNPRIVILEGED))
 
         def answers():

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+import trustme
 
 from tests.services.mariadb import PASSWORD, mariadb_server
 from tests.services.postgres import Postgres
@@ -217,6 +218,13 @@ class TestMariaDb(ServerCases):
         assert (await sql.connector.test()).startswith("mariadb ")
         async with Sql(url.replace("mysql:", "mariadb:")) as other:
             assert len(await other.names()) == 3
+
+    async def test_the_certificate_is_checked_against_ssl_ca(self, url, server, tmp_path):
+        server.authority.cert_pem.write_to_path(tmp_path / "right")
+        trustme.CA().cert_pem.write_to_path(tmp_path / "wrong")
+        async with Sql(url, ssl_ca=f"{tmp_path}/right") as right, Sql(url, ssl_ca=f"{tmp_path}/wrong") as wrong:
+            assert (await right.connector.test()).startswith("mariadb ")
+            assert "certificate verify failed" in (await failure(wrong.connector.test())).message
 
     async def test_a_lenient_server_cuts_nothing(self, sql, url, server):
         server.execute("SET GLOBAL sql_mode = ''")

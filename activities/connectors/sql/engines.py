@@ -35,6 +35,8 @@ def create(address: str, options: dict[str, Any], pool_size: int) -> Engine:
     extra = _EXTRAS.get(url.drivername.partition("+")[2])
     if extra and "connect_timeout" not in url.query:
         options = {"connect_timeout": CONNECT_SECONDS, **options}
+    if extra == "mysql" and options.get("ssl_ca"):
+        options = {"ssl_verify_cert": True, **options}  # PyMySQL would load the authority and check nothing.
     if extra == "postgres" and "client_encoding" not in url.query:
         options = {"client_encoding": "utf8", **options}  # In SQL_ASCII, text would arrive as bytes.
     if url.get_backend_name() == "sqlite":
