@@ -226,6 +226,12 @@ class TestMariaDb(ServerCases):
             assert (await right.connector.test()).startswith("mariadb ")
             assert "certificate verify failed" in (await failure(wrong.connector.test())).message
 
+    async def test_a_default_key_comes_back_without_returning_as_in_mysql(self, sql):
+        await sql.query("CREATE TABLE trips (id CHAR(36) DEFAULT (uuid()) PRIMARY KEY, note TEXT)")
+        sql.connector._started().dialect.insert_returning = False
+        key = await sql("CREATE", "trips", payload={"note": "a"})
+        assert (await sql.page("trips")).payload == [key | {"note": "a"}]
+
     async def test_a_lenient_server_cuts_nothing(self, sql, url, server):
         server.execute("SET GLOBAL sql_mode = ''")
         try:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import Column, Connection, Select, Table, and_, literal, select, tuple_, types
+from sqlalchemy import Column, Connection, DefaultClause, Select, Table, and_, literal, select, tuple_, types
 
 from activities.connectors.base import Call, Result
 from activities.connectors.sql.arguments import bound, stored
@@ -53,10 +53,15 @@ def create_row(database: Connection, table: Table, call: Call) -> Result:
     for name, value in call.payload.items():
         if value is None and (column := find_column(table, name)).primary_key:
             values.pop(column.name, None)
-    insert, keys = table.insert().values(values), list(table.primary_key)
+    keys = list(table.primary_key)
     if keys and database.dialect.insert_returning:
-        return Result(json_rows(database.execute(insert.returning(*keys)).mappings())[0])
-    chosen = database.execute(insert).inserted_primary_key or ()
+        return Result(json_rows(database.execute(table.insert().values(values).returning(*keys)).mappings())[0])
+    for column in keys:
+        # MySQL reports no key but an AUTO_INCREMENT, so one such as DEFAULT (uuid()) is worked out beforehand.
+        if column.name not in values and isinstance(column.server_default, DefaultClause):
+            default = database.scalar(select(cast(Clause, column.server_default.arg)))
+            values[column.name] = literal(default, column.type)
+    chosen = database.execute(table.insert().values(values)).inserted_primary_key or ()
     key = {column.name: value for column, value in zip(keys, chosen, strict=False)}
     return Result(json_rows([key | {name: value for name, value in _plain(values).items() if name in key}])[0])
 
