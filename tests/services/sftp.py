@@ -1,6 +1,7 @@
 """A real SFTP server: AsyncSSH's."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -34,6 +35,14 @@ class _Login(asyncssh.SSHServer):
         print("logged in", flush=True)
 
 
+class _Files(asyncssh.SFTPServer):
+    def close(self, file_obj):
+        """As a drop box does, it moves some files away the moment they are written."""
+        super().close(file_obj)
+        if (path := Path(os.fsdecode(file_obj.name))).suffix == ".taken":
+            path.rename(path.with_suffix(".done"))
+
+
 async def _serve(port, folder):
     server = await asyncssh.listen(
         "127.0.0.1",
@@ -41,7 +50,7 @@ async def _serve(port, folder):
         server_factory=_Login,
         server_host_keys=[folder / "host_key"],
         authorized_client_keys=str(folder / "authorized_keys"),
-        sftp_factory=lambda channel: asyncssh.SFTPServer(channel, chroot=bytes(folder / "root")),
+        sftp_factory=lambda channel: _Files(channel, chroot=bytes(folder / "root")),
         gss_host=None,
     )
     await server.wait_closed()

@@ -1,5 +1,6 @@
 """The Files connector against real SFTP, FTP and S3 servers."""
 
+import itertools
 import os
 import signal
 import uuid
@@ -97,6 +98,10 @@ class TestSftp(ServerCases):
         assert r'the name "caf\xe9"' in (await failure(files.page())).message
         await files.put("fine")
 
+    async def test_a_drop_box_may_take_a_file_at_once(self, files, root):
+        await files.put("a.taken")
+        assert [path.name for path in root.iterdir()] == ["a.done"]
+
     async def test_host_keys(self, server, tmp_path):
         right, wrong = (key.export_public_key().decode() for key in (server.host_key, server.user_keys[0]))
         for name, key in {"right": right, "wrong": wrong, "empty": None}.items():
@@ -122,8 +127,8 @@ class TestSftp(ServerCases):
 
     async def test_private_keys(self, server):
         url = server.url.replace(f":{PASSWORD}", "")
-        for key in server.user_keys:
-            text = key.export_private_key(passphrase="open", rounds=1, ignore_few_rounds=True).decode()
+        for key, form in itertools.product(server.user_keys, ("openssh", "pkcs8-pem")):
+            text = key.export_private_key(form, passphrase="open", rounds=1, ignore_few_rounds=True).decode()
             async with Files(url, private_key=text, passphrase="open", **server.options) as files:
                 assert (await files.connector.test()).startswith("an SFTP server")
         assert (await refusal(url, private_key=text, passphrase="shut", **server.options)).code == 401

@@ -6,6 +6,8 @@ from typing import Any
 from urllib.parse import SplitResult, unquote
 
 import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 from fsspec.implementations.sftp import SFTPFileSystem
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
@@ -66,7 +68,11 @@ class Sftp(Store):
         return data.getvalue()
 
     def _write(self, place: str, data: bytes, content_type: str) -> None:
-        self._fs.ftp.putfo(io.BytesIO(data), place)
+        self._fs.ftp.putfo(io.BytesIO(data), place, confirm=False)
+        # Only the size shows a write that failed. But a drop box may take the file at once, or show none.
+        with suppress(FileNotFoundError, PermissionError):
+            if (size := self._fs.ftp.stat(place).st_size) != len(data):
+                raise TaskError(f"the SFTP server kept {size} of the file's {len(data)} bytes; is its disk full?", 503)
 
     def _copy(self, source: str, target: str) -> None:
         with self._fs.ftp.open(source) as file:
@@ -122,9 +128,13 @@ def _trust(client: paramiko.SSHClient, name: str, options: dict[str, Any]) -> No
 def _private_key(options: dict[str, Any]) -> paramiko.PKey | None:
     if not options.get("private_key"):
         return None
+    text, passphrase = options["private_key"], options.get("passphrase")
+    with suppress(ValueError, TypeError, UnsupportedAlgorithm):  # paramiko does not read PKCS#8.
+        key = load_pem_private_key(text.encode(), passphrase.encode() if passphrase else None)
+        text = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
     for kind in (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey):
         with suppress(paramiko.SSHException, ValueError):
-            return kind.from_private_key(io.StringIO(options["private_key"]), options.get("passphrase"))
+            return kind.from_private_key(io.StringIO(text), passphrase)
     raise TaskError("the option private_key is not the text of a private key, or its passphrase is wrong", 401)
 
 
