@@ -183,7 +183,12 @@ class TestS3(FilesCases):
             assert (await files.connector.test()).startswith("S3")
         assert server.client.head_object(Bucket=bucket, Key="a/b")["ContentType"] == "text/xml"
 
+    async def test_a_drained_folder_is_empty(self, files):
+        assert (await files.connector.test()).endswith("0 entries in its root")
+        assert await files.paths() == await files.paths("in") == await files.paths("Objects", "Bucket = 'in'") == []
+
     async def test_refusals(self, server):
+        assert (await refusal("s3://no-such-bucket/prefix", **server.options)).code == 404
         error = await refusal(server.url, **server.options | {"secret": "hunter2"})
         assert (error.code, "hunter2" in error.message) == (401, False)
         assert (await refusal("s3://no-such-bucket", **server.options)).code == 404

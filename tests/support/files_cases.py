@@ -125,7 +125,6 @@ class FilesCases:
         row = await files.entity("GET", entity_id="/pub/a.csv")
         assert (row["Filename"], row["FileSize"], row["IsDirectory"]) == ("a.csv", 9, False)
         assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+", row["LastModified"])
-        assert (await failure(files.page("none"))).code == 404
         assert (await failure(files.entity("GET", "pub", entity_id="/top.txt"))).code == 404
 
     async def test_objects_are_listed(self, files):
@@ -138,7 +137,6 @@ class FilesCases:
         assert (row["Id"], row["Bucket"], row["Size"], row["ContentType"]) == ("b/a.csv", "b", "7", "text/csv")
         assert await files.entity("GET", "Objects", entity_id=row["Id"]) == row
         assert (await failure(files.page("Objects"))).code == 400
-        assert (await failure(files.page("Objects", filter_clause="Bucket = 'none'"))).code == 404
 
     async def test_no_path_leaves_the_root(self, files):
         await files.put("b/a")
@@ -202,6 +200,10 @@ class FolderCases(FilesCases):
         assert (await failure(files("Upload", RemoteFile="new", Content="", Overwrite=True))).code == 409
         await files.entity("DELETE", entity_id="/new")
         assert await files.paths() == []
+
+    async def test_a_missing_folder_is_no_empty_one(self, files):
+        assert (await failure(files.page("none"))).code == 404
+        assert (await failure(files.page("Objects", filter_clause="Bucket = 'none'"))).code == 404
 
     async def test_a_file_is_no_folder(self, files):
         await files.put("a")

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from activities.connectors.base import Call
 from activities.connectors.files.payloads import Payload
-from activities.connectors.files.store import Store, check_size, inside
+from activities.connectors.files.store import Store, check_size, inside, object_name
 from headrace.errors import InvalidError, suggest
 from headrace.expressions.values import quote
 
@@ -66,11 +66,11 @@ def _rename_file(store: Store, payload: Payload) -> Results:
 def _download_object(store: Store, payload: Payload) -> Results:
     bucket = payload.required("Bucket")
     folder, name = store.bucket(bucket), payload.text("ObjectFilePath")
-    paths = [inside(folder, name)] if name else _updated_objects(store, folder, payload)
+    paths = [store.object_path(folder, name)] if name else _updated_objects(store, folder, payload)
     return [
         _success(
             Bucket=bucket,
-            ObjectFilePath=path.removeprefix(folder).lstrip("/"),
+            ObjectFilePath=object_name(folder, path),
             **payload.downloaded(path, store.read(path)),
         )
         for path in paths
@@ -124,7 +124,7 @@ def _delete_object(store: Store, payload: Payload) -> Results:
 def _object(store: Store, bucket: str, name: str) -> str:
     if not inside(name):
         raise InvalidError(f"{quote(name)} is not the name of an object")
-    return inside(store.bucket(bucket), name)
+    return store.object_path(store.bucket(bucket), name)
 
 
 _ACTIONS: dict[str, Callable[[Store, Payload], Results]] = {

@@ -1,6 +1,6 @@
 """Object stores. They have no folders, and their clients reconnect by themselves."""
 
-import posixpath
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,8 +9,8 @@ from fsspec.asyn import sync
 
 from activities.connectors.base import needing_extra
 from activities.connectors.blocking import CONNECT_SECONDS
-from activities.connectors.files.store import Entry, Store
-from headrace.errors import InvalidError
+from activities.connectors.files.store import Entry, Store, inside
+from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import quote
 
 _UNCACHED = {"skip_instance_cache": True, "use_listings_cache": False}
@@ -20,6 +20,21 @@ class _ObjectStore(Store):
     def bucket(self, name: str) -> str:
         return "" if name and name == self._root else super().bucket(name)
 
+    def object_path(self, folder: str, name: str) -> str:
+        """Here `a//b` and `/a` are names of their own. Where no such object is, they stand for the tidy ones."""
+        tidy, literal = inside(folder, name), _join(folder, name)
+        return literal if literal != tidy and (entry := self.find(literal)) and not entry.is_folder else tidy
+
+    def entries(self, folder: str) -> list[Entry]:
+        """A folder goes with its last object, so in a bucket that exists, a missing one is an empty one."""
+        try:
+            return super().entries(folder)
+        except (NotFoundError, FileNotFoundError):
+            bucket, _, prefix = self._locate(folder).partition("/")
+            if not prefix or not self._fs.exists(bucket):
+                raise
+            return []
+
     def files_below(self, folder: str) -> Iterator[Entry]:
         place = self._locate(folder)
         found = self._fs.find(place, detail=True)
@@ -27,10 +42,14 @@ class _ObjectStore(Store):
             self.entries(folder)  # Tells a missing bucket from an empty one.
         for name, details in found.items():
             if details["type"] == "file" and name.startswith(place + "/") and not name.endswith("/"):
-                yield self._entry(posixpath.join(folder, name.removeprefix(place + "/")), details)
+                yield self._entry(_join(folder, name.removeprefix(place + "/")), details)
 
     def make_folder(self, path: str) -> None:
         """A folder is there as soon as an object is in it. Buckets are the owner's to make."""
+
+    def _locate(self, path: str) -> str:
+        inside(path)  # For its refusals.
+        return _join(self._root, path).rstrip("/")
 
     def _prepare(self, target: str, overwrite: bool) -> None:
         if "/" not in self._locate(target):
@@ -41,6 +60,10 @@ class _ObjectStore(Store):
     def _move(self, source: str, target: str) -> None:
         self._fs.cp_file(source, target)
         self._fs.rm_file(source)
+
+
+def _join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
 
 
 def _root(address: str) -> str:
@@ -87,6 +110,8 @@ class CloudStorage(_ObjectStore):
         root = _root(address)
         with needing_extra("gcs"):
             from gcsfs.core import GCSFileSystem
+        if isinstance(token := options.get("token"), str) and token.lstrip().startswith("{"):
+            options = options | {"token": json.loads(token)}  # gcsfs would send a key's text as a bearer token.
         # Left to itself, gcsfs falls back on anonymous access.
         super().__init__(GCSFileSystem(**{"token": "google_default", **options, **_UNCACHED}), root)
 

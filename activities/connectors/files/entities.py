@@ -138,7 +138,7 @@ def _objects(store: Store, call: Call) -> tuple[list[Entry], RowOf]:
         raise InvalidError("Objects needs a filterClause with Bucket = 'NAME', or the entityId BUCKET/OBJECT")
     folder = store.bucket(bucket)
     if name is not None:
-        entry = store.find(inside(folder, name))
+        entry = store.find(store.object_path(folder, name))
         entries = [entry] if entry and not entry.is_folder else []
     else:
         start = inside(folder, rows.required_folder(call.filter_clause, "Name") or "")

@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from activities.connectors.base import Call
 from activities.connectors.files.actions import guess_type
-from activities.connectors.files.store import Entry, in_utc
+from activities.connectors.files.store import Entry, in_utc, object_name
 from activities.connectors.sql.cells import Row, json_value
 from activities.connectors.sql.entities import list_rows
 from activities.connectors.sql.filters import parse
@@ -62,7 +62,7 @@ def file_row(entry: Entry) -> Row:
 
 
 def object_row(entry: Entry, bucket: str, folder: str) -> Row:
-    details, name = entry.details, entry.shown.removeprefix(folder).lstrip("/")
+    details, name = entry.details, object_name(folder, entry.shown)
     return {
         "Id": f"{bucket}/{name}",
         "Name": name,

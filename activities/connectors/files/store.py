@@ -46,6 +46,10 @@ def inside(*parts: str) -> str:
     return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
+def object_name(folder: str, path: str) -> str:
+    return path.removeprefix(f"{folder}/") if folder else path
+
+
 def in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
@@ -85,6 +89,10 @@ class Store:
         if not (folder := inside(name)) or "/" in folder:
             raise InvalidError(f"{quote(name)} is not the name of a bucket")
         return folder
+
+    def object_path(self, folder: str, name: str) -> str:
+        """Where to look for a bucket's object."""
+        return inside(folder, name)
 
     def find(self, path: str) -> Entry | None:
         try:
