@@ -92,6 +92,8 @@ class TestFolder(FolderCases):
             ("Upload", {"RemoteFile": "a", "Content": "4 €", "Charset": "latin-1"}, '"€", which the charset latin-1'),
             ("Upload", {"RemoteFile": "a", "Content": "", "Charset": "base64"}, 'no charset "base64"'),
             ("Upload", {"RemoteFile": "a", "Content": "", "Encoding": "cp1252"}, 'give "cp1252" as Charset'),
+            ("Upload", {"RemoteFile": "a", "Content": "", "Charst": "cp1252"}, "did you mean Charset"),
+            ("DownloadObject", {"Bucket": "a", "ObjectFilePth": "b"}, "did you mean ObjectFilePath"),
             ("UploadObject", {"Bucket": "a/b", "ObjectName": "c", "Content": ""}, "name of a bucket"),
             ("UploadObject", {"Bucket": "a", "ObjectName": "/", "Content": ""}, "name of an object"),
             ("DownloadObject", {"Bucket": "a", "UpdatedEndDate": "soon"}, "must be a date"),

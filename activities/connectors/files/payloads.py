@@ -2,6 +2,7 @@
 
 from base64 import b64decode, b64encode
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any
 
 from activities.connectors.charsets import decode, encode, known_charset
@@ -20,7 +21,7 @@ class Payload:
         self._usual_charset = usual_charset
 
     def text(self, name: str) -> str:
-        return self._fields.get(name.lower(), "")
+        return self._fields[name.lower()] if self._has(name) else ""
 
     def required(self, *names: str) -> str:
         if found := next(filter(None, map(self.text, names)), None):
@@ -57,7 +58,12 @@ class Payload:
         return {"Content": decode(data, self._charset(), quote("/" + path), remedy)}
 
     def _has(self, name: str) -> bool:
-        return name.lower() in self._fields
+        """Google's payloads have fields that mean nothing here, so only one that looks misspelt is refused."""
+        if name.lower() in self._fields:
+            return True
+        if close := get_close_matches(name.lower(), self._fields, 1, cutoff=0.9):
+            raise InvalidError(f"the payload has the unknown field {quote(close[0])}; did you mean {name}?")
+        return False
 
     def _charset(self) -> str:
         if not self._has("Charset") and self.text("Encoding").upper() not in ("", "NONE", "BASE64", "UTF-8", "UTF8"):
