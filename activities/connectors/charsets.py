@@ -1,5 +1,7 @@
 """Text and bytes, in the charset that a task or a connection declares. Nothing is guessed or replaced."""
 
+from base64 import b64decode
+
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote
 
@@ -31,3 +33,10 @@ def encode(text: str, charset: str, what: str) -> bytes:
     except UnicodeEncodeError as error:
         character = quote(text[error.start])
         raise InvalidError(f"{what} holds {character}, which the charset {charset} lacks; use another") from None
+
+
+def from_base64(text: str, what: str) -> bytes:
+    try:
+        return b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise InvalidError(f"{what} is not Base64") from None

@@ -1,11 +1,11 @@
 """The fields of a payload, and the content of files in payloads."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
-from activities.connectors.charsets import decode, encode, known_charset
+from activities.connectors.charsets import decode, encode, from_base64, known_charset
 from activities.connectors.files.store import in_utc
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote, to_text
@@ -45,10 +45,7 @@ class Payload:
             raise InvalidError("the payload needs Content, or HasBytes and ContentBytes")
         if not is_bytes:
             return encode(self.text("Content"), self._charset(), "Content")
-        try:
-            return b64decode("".join(self.text("ContentBytes").split()), validate=True)
-        except ValueError:
-            raise InvalidError("ContentBytes is not Base64") from None
+        return from_base64(self.text("ContentBytes"), "ContentBytes")
 
     def downloaded(self, path: str, data: bytes) -> dict[str, str]:
         """A file's content, in the form that this payload asks for."""

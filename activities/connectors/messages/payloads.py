@@ -2,9 +2,11 @@
 
 import hashlib
 import uuid
+from email.message import Message
 from typing import Any
 
 from activities.connectors.base import Call
+from activities.connectors.charsets import UTF_8, encode, from_base64, known_charset
 from activities.connectors.messages.backend import Outgoing, short_topic
 from headrace.errors import TaskError
 from headrace.expressions.values import DataType, adopt, quote, to_text
@@ -16,8 +18,8 @@ def read_publish(call: Call, default_topic: str) -> Outgoing:
         raise TaskError(f"a messages connection offers the action publishMessage, not {asked}", 400)
     given = call.payload if isinstance(call.payload, dict) else {}
     fields = {name.lower(): value for name, value in given.items() if value is not None}
-    if "message" not in fields:
-        raise TaskError("publishMessage needs a payload with the field message", 400)
+    if ("message" in fields) == ("messagebytes" in fields):
+        raise TaskError("publishMessage needs a payload with the field message, or else messageBytes", 400)
 
     topic = short_topic(to_text(fields.get("topic") or fields.get("exchangename") or default_topic))
     key = to_text(fields.get("routingkey", fields.get("orderingkey", "")))
@@ -26,9 +28,18 @@ def read_publish(call: Call, default_topic: str) -> Outgoing:
     elif not topic:
         raise TaskError("publishMessage needs a topic: name one in the payload, or in the connection's options", 400)
 
-    data = to_text(fields["message"]).encode()
+    content_type = to_text(fields.get("contenttype", ""))
+    data = _body(fields, content_type)
     attributes = _attributes(fields.get("attributes") or fields.get("messageheaders") or {})
-    return Outgoing(_message_id(call, data), topic, data, attributes, key, to_text(fields.get("contenttype", "")))
+    return Outgoing(_message_id(call, data), topic, data, attributes, key, content_type)
+
+
+def _body(fields: dict[str, Any], content_type: str) -> bytes:
+    if "messagebytes" in fields:
+        return from_base64(to_text(fields["messagebytes"]), "messageBytes")
+    header = Message()
+    header["Content-Type"] = content_type
+    return encode(to_text(fields["message"]), known_charset(header.get_content_charset(UTF_8)), "the message")
 
 
 def _attributes(given: Any) -> dict[str, str]:
