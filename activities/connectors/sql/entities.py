@@ -76,7 +76,9 @@ def update_rows(database: Connection, table: Table, call: Call) -> Result:
             rows = json_rows(result.mappings())
     else:
         keys = list(table.primary_key)
-        before = database.execute(select(*keys or table.columns).where(where).with_for_update()).mappings().all()
+        matching = select(*keys or table.columns).where(where)
+        has_locks = database.dialect.name != "bigquery"
+        before = database.execute(matching.with_for_update() if has_locks else matching).mappings().all()
         database.execute(update)
         after = [dict(row) | _plain(values) for row in before]
         rows = _read_again(database, table, after) if keys else json_rows(after)
