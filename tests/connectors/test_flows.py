@@ -6,10 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.connections import bind, connector
+from tests.support.connections import bind, connector, runs_of
 from tests.support.documents import document, private, task, var
 from tests.support.server import Server, headrace, unique
 from tests.support.stubs import Answer
+from tests.support.waiting import eventually
 
 RESULT = var("result", "JSON", "OUT")
 
@@ -24,6 +25,15 @@ def database(path, *names):
 def listing(connection):
     step = connector("1", connection, "LIST_ENTITIES", entityType="people", connectorOutputPayload="$result$")
     return document(step, variables=[RESULT])
+
+
+def test_a_query_that_is_cut_at_its_page_says_so_in_the_log(server, tmp_path):
+    name = bind(server, database(tmp_path / "db", *map(str, range(26))))
+    read = connector("1", name, "EXECUTE_QUERY", query="SELECT * FROM people", connectorOutputPayload="$result$")
+    flow = server.publish(document(read, variables=[RESULT]))
+    assert len(flow.call()["result"]) == 25
+    (run,) = eventually(lambda: runs_of(flow))
+    assert "more rows than the 25 of a page" in json.dumps(server.ok("GET", run.path))
 
 
 def test_a_flow_writes_and_reads_rows(server, tmp_path):
