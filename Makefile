@@ -2,20 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-services test-console bench chaos record docs check format install constraints
+.PHONY: demo test test-services test-console test-upgrade bench chaos record docs check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console
+	$(BIN)/coverage run -m pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console --ignore tests/upgrade/slow
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadfile tests/services
+
+# Upgrades from the first release, which it installs from git history, and plants faults that the traces must show.
+test-upgrade: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile tests/upgrade/slow
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
@@ -25,7 +29,7 @@ bench: $(INSTALLED)
 chaos: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chaos
 
-# Adds today's histories and data folder to those that the upgrade tests keep.
+# Adds today's histories, their trace and a data folder to those that the upgrade tests keep.
 record: $(INSTALLED)
 	$(BIN)/python -m tests.upgrade.record
 

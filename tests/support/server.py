@@ -36,8 +36,8 @@ def environment(**settings):
     }
 
 
-def headrace(*arguments, cwd=None, **settings):
-    command = [HEADRACE, *map(str, arguments)]
+def headrace(*arguments, cwd=None, program=HEADRACE, **settings):
+    command = [program, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, env=environment(**settings), capture_output=True, text=True, timeout=200)
 
 
@@ -46,7 +46,8 @@ def temporal_binary():
 
 
 class Server:
-    def __init__(self, folder, *arguments, **settings):
+    def __init__(self, folder, *arguments, program=HEADRACE, **settings):
+        self.program = program
         self.folder = folder
         self.data = folder / "data"
         self.port = free_port()
@@ -74,7 +75,8 @@ class Server:
     def start(self):
         with (self.folder / "log").open("ab") as log:
             env = environment(port=self.port, **self.settings)
-            self.process = subprocess.Popen([HEADRACE, *self.command], env=env, stdout=log, stderr=log, cwd=self.folder)
+            command = [self.program, *self.command]
+            self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log, cwd=self.folder)
 
         def ready():
             assert self.process.poll() is None, self.log

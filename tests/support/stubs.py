@@ -99,6 +99,10 @@ class Service(ThreadingHTTPServer):
         answer = answer(call) if callable(answer) else answer
         return answer if isinstance(answer, Answer) else Answer(answer or 500)
 
+    def forget(self):
+        """Begin again, with no calls and no answers."""
+        self.calls, self._answers = [], {}
+
     def to(self, path):
         return [call for call in self.calls if call.path == path]
 

@@ -17,14 +17,13 @@ def recordings():
     return sorted(path for path in KEPT.iterdir() if path.is_dir())
 
 
-def unpack_histories(recording, folder, only=""):
-    """By the name of their file, which is `TYPE/RUN WORKFLOW-ID.json`. Their large values go to `folder/payloads`."""
+def unpack_histories(recording, folder):
+    """Yields each history with its name, which is `TYPE/RUN WORKFLOW-ID`. Large values go to `folder/payloads`.
+
+    The shortest come first, so that whoever looks for one difference is done soon.
+    """
     with tarfile.open(recording / HISTORIES) as archive:
         archive.extractall(folder, filter="data")
-    return {
-        unquote(f"{path.parent.name}/{path.stem}"): WorkflowHistory.from_json(
-            unquote(path.stem.partition(" ")[2]), path.read_text()
-        )
-        for path in sorted(folder.glob("*/*.json"))
-        if unquote(f"{path.parent.name}/").startswith(only)
-    }
+    for path in sorted(folder.glob("*/*.json"), key=lambda path: path.stat().st_size):
+        name = unquote(f"{path.parent.name}/{path.stem}")
+        yield name, WorkflowHistory.from_json(unquote(path.stem.partition(" ")[2]), path.read_text())

@@ -1,14 +1,18 @@
 """`make record`: adds a recording of today's workflows and data folder, and pins what is new on the public surface."""
 
+import argparse
+import asyncio
 import io
 import os
 import re
+import shutil
 import socket
 import sqlite3
 import sys
 import tarfile
 import tempfile
 from contextlib import closing
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,12 +20,14 @@ from temporalio.api.history.v1 import History
 from temporalio.client import WorkflowHistory
 
 from tests.support.documents import document, task
-from tests.support.server import ROOT, V1, Server, headrace
-from tests.support.stubs import Service
+from tests.support.server import HEADRACE, ROOT, V1, Server, headrace
+from tests.support.stubs import MailServer, Service
 from tests.support.waiting import eventually
-from tests.upgrade import folder
+from tests.upgrade import folder, traces
 from tests.upgrade.kept import BACKUP, HISTORIES, KEPT, SURFACE, recordings
-from tests.upgrade.scenarios import SCENARIOS
+from tests.upgrade.release import released_program
+from tests.upgrade.replay import todays_fields
+from tests.upgrade.scenarios import scenarios
 from tests.upgrade.surface import surface
 
 # Temporal names workers PID@HOST and their queues HOST:UUID, and keeps stack traces and its database's path.
@@ -79,10 +85,16 @@ async def _fetch_histories(client):
     return files
 
 
-def record_histories(scratch):
-    with Service() as stub, Server(scratch, alert_webhook=f"{stub.url}/alerts", alert_delay=1) as server:
-        for scenario in SCENARIOS:
-            print(scenario.__name__.replace("_", " "), flush=True)
+def record_histories(scratch, chosen, program):
+    with (
+        Service() as stub,
+        Service() as alerts,
+        closing(MailServer()) as mail,
+        Server(scratch, program=program, smtp_url=mail.url, alert_webhook=alerts.url, alert_delay=1) as server,
+    ):
+        for name, scenario in chosen.items():
+            print(name, flush=True)
+            stub.forget()
             scenario(server, stub)
         # Lists lag a moment behind.
         last = server.publish(document(task("FieldMappingTask", "nothing")), "last")
@@ -92,13 +104,13 @@ def record_histories(scratch):
         return _pack(files | _files(server.data, "payloads/*/*"), "w:xz", scratch)
 
 
-def record_folder(scratch):
+def record_folder(scratch, program):
     print("data folder", flush=True)
-    with Service() as stub, Server(scratch, **folder.settings(stub)) as server:
+    with Service() as stub, Server(scratch, program=program, **folder.settings(stub)) as server:
         folder.leave_unfinished(server, stub)
     copy = scratch / "copy"
     for command, data in (("backup", server.data), ("restore", copy)):
-        done = headrace(command, scratch / BACKUP, "--data-dir", data)
+        done = headrace(command, scratch / BACKUP, "--data-dir", data, program=program)
         assert done.returncode == 0, done.stderr
     _make_anonymous(copy / "temporal.db")
     files = _files(copy, "**/*")
@@ -112,16 +124,39 @@ def pin_surface():
     SURFACE.write_text("".join(f"{line}\n" for line in sorted({*pinned, *surface()})))
 
 
+def _arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.upgrade.record", description=__doc__)
+    parser.add_argument("scenarios", nargs="*", help="such as 'loops.*'; by default all, and a data folder too")
+    parser.add_argument("--release", metavar="COMMIT", help="record with that commit's code")
+    parser.add_argument("--trial", action="store_true", help="print the trace, and keep nothing")
+    arguments, known = parser.parse_args(), scenarios()
+    for pattern in arguments.scenarios:
+        if not any(fnmatch(name, pattern) for name in known):
+            parser.error(f"no scenario matches {pattern}; there are {', '.join(known)}")
+    return arguments
+
+
 def main():
-    KEPT.mkdir(exist_ok=True)
+    arguments = _arguments()
+    patterns = arguments.scenarios or ["*"]
+    chosen = {name: item for name, item in scenarios().items() if any(fnmatch(name, each) for each in patterns)}
+    program = released_program(arguments.release) if arguments.release else HEADRACE
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        archives = {HISTORIES: record_histories(Path(first)), BACKUP: record_folder(Path(second))}
-    recording = KEPT / f"{max((int(path.name) for path in recordings()), default=0) + 1:03}"
-    recording.mkdir()
-    for name, data in archives.items():
-        (recording / name).write_bytes(data)
-    pin_surface()
-    print(f"Added {recording.relative_to(ROOT)}")
+        (made := Path(first, "recording")).mkdir()
+        (made / HISTORIES).write_bytes(record_histories(Path(first), chosen, program))
+        fields = todays_fields()
+        trace = asyncio.run(traces.trace(made, fields))
+        if arguments.trial:
+            print(trace)
+            return
+        if not arguments.scenarios:
+            (made / BACKUP).write_bytes(record_folder(Path(second), program))
+        recording = KEPT / f"{max((int(path.name) for path in recordings()), default=0) + 1:03}"
+        shutil.copytree(made, recording)
+    traces.keep(recording, fields, trace)
+    if not arguments.release:
+        pin_surface()
+    print(f"Added {recording.relative_to(ROOT)} and its trace")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs each kind of workflow and feature once, so that its history can be kept. Add one for each new feature."""
+"""Each kind of workflow and each feature, once."""
 
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -169,7 +169,9 @@ def outbox_and_alerts(server, stub):
     post_event(server, "revived")
     (event,) = failed_events(server, "revived")
     server.ok("PATCH", f"{EVENTS}/{event['id']}", {"remainingRetries": 1})
-    eventually(lambda: not events_of(server, "revived") and stub.to("/alerts"))
+    eventually(lambda: not events_of(server, "revived"))
+    alerted = "WorkflowType = 'headrace:alerts' AND ExecutionStatus = 'Completed'"
+    eventually(lambda: server.temporal(lambda client: client.count_workflows(alerted)).count)
 
 
 def groups(server, stub):
@@ -201,10 +203,3 @@ def schedule_triggers(server, stub):
 
     eventually(lambda: server.temporal(trigger))
     eventually(lambda: stub.to("/tick"))
-
-
-SCENARIOS = (
-    *(schedule_triggers, recipes, groups, outbox_and_alerts, delays_and_brakes, loops, sub_integrations),
-    *(suspensions, compensation, catchers_and_returns, retries_and_restarts, large_values, express),
-    *(forks_scripts_and_timers, data_tasks, long_histories),
-)
