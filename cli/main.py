@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from cli.commands import access, connections, executions, files, operations, servers
+from cli.environment import environment_warnings
 from cli.memory import tune_collector
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -24,6 +25,8 @@ def main(
 ) -> None:
     """Run Google Cloud Application Integration flows as durable Temporal workflows."""
     tune_collector()
+    for warning in environment_warnings():
+        typer.secho(str(warning), fg="yellow", err=True)
 
 
 for panel, commands in {

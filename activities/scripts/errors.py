@@ -13,3 +13,7 @@ class ScriptError(TaskError):
     def __init__(self, message: str, line: int | None = None, log: Iterable[str] = ()) -> None:
         super().__init__(shorten(f"line {line}: {message}" if line else message))
         self.log = list(log)
+
+
+def syntax_error(message: str, line: int, column: int) -> ScriptError:
+    return ScriptError(f"line {line}, column {column}: {message}")

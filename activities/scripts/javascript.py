@@ -2,12 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from py_mini_racer import JSEvalException, MiniRacer, init_mini_racer
+from py_mini_racer import JSEvalException, JSParseException, MiniRacer, init_mini_racer
 
-from activities.scripts.errors import ScriptError
+from activities.scripts.errors import ScriptError, syntax_error
 from activities.scripts.integers import BigIntegers
 from activities.scripts.script import Script, ScriptResult
 from headrace import limits
@@ -19,6 +21,8 @@ _USES_BIGINT = re.compile(r"\bBigInt\b|\b[0-9]+n\b")
 _REPORT = re.compile(r"[^\n]*?:[0-9]+: (.*?)\n[^\n]*\n *\^*\n(?:\n|\Z)", re.DOTALL)
 # The user's script is the only one without a name.
 _FRAME = re.compile(r"^ +at .*?<anonymous>:([0-9]+):", re.MULTILINE)
+_SYNTAX_ERROR = re.compile(r"<anonymous>:([0-9]+): (?:SyntaxError: )?(.*?)\n([^\n]*)\n( *)\^*\n", re.DOTALL)
+_LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _PLACE = re.compile(r"\A<anonymous>:([0-9]+):")
 
 
@@ -27,6 +31,9 @@ def load(memory_mb: int) -> None:
 
 
 def run(script: Script) -> ScriptResult:
+    if script.parse_only:
+        _parse(script.source)
+        return ScriptResult({}, [])
     integers = BigIntegers(script)
     with MiniRacer() as engine:
         prepare: Any = engine.eval(_EVENT)
@@ -50,6 +57,33 @@ def run(script: Script) -> ScriptResult:
     if not _USES_BIGINT.search(script.source):  # Such a script prints integers that only look like rounded ones.
         writes = integers.mend_text(writes, has_bigint=True)
     return ScriptResult(writes, [*integers.warnings, *log])
+
+
+@cache
+def _parser() -> MiniRacer:
+    """V8 refuses a script that declares a name again after it has parsed it, and before it runs any of it."""
+    engine = MiniRacer()
+    engine.eval("let __onlyParse")
+    return engine
+
+
+def _parse(source: str) -> None:
+    with suppress(JSEvalException):
+        try:
+            _parser().eval(f"{source}\n;let __onlyParse")
+        except JSParseException as error:
+            raise _place_syntax_error(str(error), source) from None
+
+
+def _place_syntax_error(report: str, source: str) -> ScriptError:
+    if not (found := _SYNTAX_ERROR.match(report)):
+        return ScriptError(report.strip().rpartition("\n")[2])
+    line, lines = int(found[1]), _LINE_END.split(source)
+    if line > len(lines):
+        lines = _LINE_END.split(source.rstrip())
+        return syntax_error("the script ends too early", len(lines), len(lines[-1]) + 1)
+    before = found[3].encode("utf-16-le")[: 2 * len(found[4])]  # V8 counts UTF-16 units.
+    return syntax_error(found[2], line, len(before.decode("utf-16-le", "ignore")) + 1)
 
 
 def _settings(script: Script, integers: BigIntegers) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from functools import partial
 import _gojsonnet
 
 from activities.scripts import functions
-from activities.scripts.errors import ScriptError
+from activities.scripts.errors import ScriptError, syntax_error
 from activities.scripts.integers import BigIntegers
 from activities.scripts.script import Script, ScriptResult
 from headrace.expressions.values import quote
@@ -15,6 +15,7 @@ from headrace.expressions.values import quote
 _FILE = "template"
 _PLACE = rf"{_FILE}:\(?([0-9]+):\S*"
 _SYNTAX_ERROR = re.compile(rf"(?:{_PLACE} )+(.*)")
+_PLACED_ERROR = re.compile(rf"{_FILE}:\(?([0-9]+):([0-9]+)\S* (?:{_FILE}:\S+ )*(.*)")
 # The message is followed by frames, each of which is a place and a description between tabs.
 _RUNTIME_ERROR = re.compile(r"RUNTIME ERROR: (.*?)(?:\n\t[^\t\n]*\t|\Z)", re.DOTALL)
 _FRAME = re.compile(rf"^\t{_PLACE}\t", re.MULTILINE)
@@ -24,11 +25,26 @@ _FIELD = re.compile(r'^\tField (".*")\t$', re.MULTILINE)
 def run(script: Script) -> ScriptResult:
     if "\0" in script.source:
         raise ScriptError("the template holds a NUL character; write it as \\u0000")
+    if script.parse_only:
+        _parse(script.source)
+        return ScriptResult({}, [])
     integers = BigIntegers(script)
     writes = integers.parse(_evaluate(script), has_bigint=False)
     if not isinstance(writes, dict):
         raise ScriptError(f"the template must give an object whose keys name variables, but gave {quote(writes)}")
     return ScriptResult(integers.mend_text(writes, has_bigint=False), integers.warnings)
+
+
+def _parse(source: str) -> None:
+    try:
+        # All that follows `else` is one expression, which is parsed and checked but never evaluated.
+        _gojsonnet.evaluate_snippet(_FILE, f"if true then 0 else\n{source}")
+    except RuntimeError as error:
+        if not (found := _PLACED_ERROR.match(str(error))):
+            raise ScriptError(str(error).partition("\n")[0]) from None
+        line = int(found[1]) - 1
+        before = source.split("\n")[line - 1].encode()[: int(found[2]) - 1]  # Go counts bytes.
+        raise syntax_error(found[3], line, len(before.decode(errors="ignore")) + 1) from None
 
 
 def _evaluate(script: Script) -> str:

@@ -13,6 +13,7 @@ class Script:
     variables: dict[str, Any]
     version_id: str
     version_number: int
+    parse_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from activities.tasks.base import Context, DataTask
+from activities.tasks.google_shapes import Notification
 from activities.tasks.parameters import Text
 from headrace import limits
 from headrace.compiler.parameters import ANY_JSON, Expiration, PauseOutputs, TypeName
 from headrace.errors import InvalidError, shorten
 from headrace.plan import Pause, Style
+from headrace.spelling import Members
 
 
 def _approvers(given: Any) -> list[str]:
@@ -22,6 +24,11 @@ def _approvers(given: Any) -> list[str]:
     return [shorten(part.strip(), 320) for part in given.split(",") if part.strip()] if isinstance(given, str) else []
 
 
+Approvers = Annotated[
+    list[str], BeforeValidator(_approvers), ANY_JSON, TypeName("text, or a list"), Members(Notification)
+]
+
+
 class Approval(DataTask):
     names = ("SuspensionTask",)
     title = "Approval"
@@ -29,7 +36,7 @@ class Approval(DataTask):
     pauses = True
     Outputs = PauseOutputs
 
-    notifications: Annotated[list[str], BeforeValidator(_approvers), ANY_JSON, TypeName("text, or a list")] = []
+    notifications: Approvers = []
     """The approvers' mail addresses."""
     custom_message: Text = ""
     """Text for the mail and the page."""

@@ -1,11 +1,12 @@
 """Call Integration."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 from activities.services import Services
 from activities.tasks.base import Context
-from activities.tasks.calls import CallingTask, NameMap, Strategy, sources, targets
-from headrace.compiler.parameters import Milliseconds, TaskOutputs
+from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, NameMap, Strategy, sources, targets
+from headrace.compiler.parameters import TaskOutputs
 
 
 class CallIntegration(CallingTask):
@@ -16,9 +17,9 @@ class CallIntegration(CallingTask):
     """`SYNC` waits, and fails when the other fails. `ASYNC` goes on at once."""
     request_params_map: NameMap = []
     """From the caller's variables to the sub-integration's, as `from: to`."""
-    response_params_map: NameMap = []
+    response_params_map: Annotated[NameMap, IF_AWAITED] = []
     """From the sub-integration's variables to the caller's."""
-    time_in_ms_to_schedule: Milliseconds = 0
+    time_in_ms_to_schedule: Delay = 0
     """For `ASYNC`: the delay before it starts."""
 
     class Outputs(TaskOutputs):

@@ -11,7 +11,7 @@ from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Map, upper
 from headrace import limits
 from headrace.compiler.needs import serves_itself
-from headrace.compiler.parameters import Required, TypeName, Verbatim
+from headrace.compiler.parameters import Milliseconds, OnlyWith, Required, TypeName, Verbatim
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import SubExecution
@@ -43,6 +43,8 @@ Elements = Annotated[list[Any] | None, BeforeValidator(_elements, json_schema_in
 Name = Annotated[Verbatim[str], AfterValidator(_bare), TypeName("variable")]
 NameMap = Annotated[Verbatim[Map], AfterValidator(_bare_pairs), TypeName("map of variables")]
 Strategy = Annotated[Literal["SYNC", "ASYNC"], BeforeValidator(upper)]
+Delay = Annotated[Milliseconds, OnlyWith("execution_strategy", ("ASYNC",))]
+IF_AWAITED = OnlyWith("execution_strategy", ("SYNC", "WAIT"))
 
 
 def sources(pairs: Pairs) -> list[str]:
@@ -55,6 +57,7 @@ def targets(pairs: Pairs) -> list[str]:
 
 class CallingTask(EffectTask):
     style = Style.CALL
+    google_only = ("disableEucPropagation", "disableEUCPropagation")
     fans_out: ClassVar[bool] = True  # Whether it can start several integrations that share a trigger.
 
     workflow_name: str = ""

@@ -9,13 +9,19 @@ from pydantic import BeforeValidator, Field, model_validator
 from activities.connectors.base import Call, Operation
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
+from activities.tasks.google_shapes import ConnectorConfig, QueryRequest
 from activities.tasks.parameters import Text, Texts, upper
-from headrace.compiler.parameters import Duration, Json, TaskOutputs
+from headrace.compiler.parameters import Duration, Json, OnlyWith, TaskOutputs
 from headrace.document.names import short_name
 from headrace.errors import InvalidError
 from headrace.expressions.parameter_maps import field_value
 from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need
+from headrace.spelling import Members
+
+
+def _only_for(*operations: Operation) -> OnlyWith:
+    return OnlyWith("operation", operations)
 
 
 def _object(value: Any) -> dict[str, Any]:
@@ -30,6 +36,11 @@ def _query_parameter(given: Any) -> Any:
 class Connectors(EffectTask):
     names = ("GenericConnectorTask",)
     title = "Connectors"
+    google_only = ("enableDynamicConnection", "useHttpHeaderForDynamicAuthConfig")
+    unsupported = dict.fromkeys(
+        ("host", "serviceName", "authOverrideEnabled", "dynamicAuthConfig"),
+        "the connection holds the address and the credentials",
+    )
 
     connection_name: str = ""
     """A name, or `projects/P/locations/L/connections/NAME`, of which only `NAME` counts."""
@@ -39,29 +50,29 @@ class Connectors(EffectTask):
     """What to do. The task needs this and `connectionName`, here or in `config`."""
     entity_type: Text = ""
     """The table or folder."""
-    entity_id: Text = ""
+    entity_id: Annotated[Text, _only_for("GET_ENTITY", "UPDATE_ENTITY", "DELETE_ENTITY")] = ""
     """The entity to get, update or delete."""
-    action_name: str = ""
+    action_name: Annotated[str, _only_for("EXECUTE_ACTION")] = ""
     """For `EXECUTE_ACTION`: the action."""
-    connector_input_payload: Json = None
+    connector_input_payload: Annotated[Json, _only_for("CREATE_ENTITY", "UPDATE_ENTITY", "EXECUTE_ACTION")] = None
     """The entity's fields, or the action's input."""
-    filter_clause: str = ""
+    filter_clause: Annotated[str, _only_for("LIST_ENTITIES", "GET_ENTITY", "UPDATE_ENTITY", "DELETE_ENTITY")] = ""
     """Chooses entities, as in `total > 100`."""
-    list_entities_page_size: Annotated[int, Field(ge=0)] = 0
+    list_entities_page_size: Annotated[int, Field(ge=0), _only_for("LIST_ENTITIES", "EXECUTE_QUERY")] = 0
     """The most entities on a page, 25 by default."""
-    list_entities_page_token: Text = ""
+    list_entities_page_token: Annotated[Text, _only_for("LIST_ENTITIES")] = ""
     """The `listEntitiesNextPageToken` of the page before."""
-    list_entities_sort_by_columns: Texts = []
+    list_entities_sort_by_columns: Annotated[Texts, _only_for("LIST_ENTITIES")] = []
     """The columns that order a list."""
-    query: str = ""
+    query: Annotated[str, _only_for("EXECUTE_QUERY")] = ""
     """For `EXECUTE_QUERY`: the statement."""
-    query_parameters: list[Any] = []
+    query_parameters: Annotated[list[Any], _only_for("EXECUTE_QUERY")] = []
     """The values of the statement's placeholders, in order."""
     timeout: Duration = 0
     """For the whole operation, 180 s by default."""
-    config: Json = None
+    config: Annotated[Json, Members(ConnectorConfig)] = None
     """Where older exports name the connection and the operation."""
-    execute_query_request_config: Json = None
+    execute_query_request_config: Annotated[Json, Members(QueryRequest)] = None
     """Where exports hold the query."""
 
     class Outputs(TaskOutputs):

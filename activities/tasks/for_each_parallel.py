@@ -7,9 +7,9 @@ from pydantic import Field
 
 from activities.services import Services
 from activities.tasks.base import Context
-from activities.tasks.calls import CallingTask, Elements, Name, NameMap, Strategy, sources, targets
+from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, Elements, Name, NameMap, Strategy, sources, targets
 from headrace import limits
-from headrace.compiler.parameters import Json, Milliseconds, Required, TaskOutputs
+from headrace.compiler.parameters import Json, Required, TaskOutputs
 from headrace.engine.records import State
 
 _DEFAULT_BATCH = 50
@@ -25,7 +25,7 @@ class ForEachParallel(CallingTask):
     """The sub-integration's variable that gets the element."""
     request_params_map: NameMap = []
     """From the caller's variables to the sub-integration's, as `from: to`."""
-    response_aggregator_map: NameMap = []
+    response_aggregator_map: Annotated[NameMap, IF_AWAITED] = []
     """From the sub-integration's variables to the caller's arrays, in list order."""
     execution_strategy: Strategy = "SYNC"
     """`SYNC` waits for the passes. `ASYNC` starts all and collects nothing."""
@@ -33,9 +33,9 @@ class ForEachParallel(CallingTask):
     """The size of a batch. One ends before the next starts."""
     ignore_individual_failures: bool = False
     """When true, failed passes are left out. Otherwise the first cancels the others and fails the task."""
-    time_in_ms_to_schedule: Milliseconds = 0
+    time_in_ms_to_schedule: Delay = 0
     """For `ASYNC`: the delay of the first batch."""
-    staggered_schedule_by_batch: Milliseconds = 0
+    staggered_schedule_by_batch: Delay = 0
     """For `ASYNC`: the delay between batches."""
 
     class Outputs(TaskOutputs):

@@ -14,6 +14,7 @@ from headrace.compiler.parameters import Json, Mark, TaskOutputs
 
 class _GoogleService(AuthenticatedTask):
     method: ClassVar[ServiceMethod]
+    google_only = ("taskTemplateId",)
 
     class Outputs(TaskOutputs):
         response: Json

@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from activities.tasks.base import EffectTask
+from activities.tasks.google_shapes import AuthConfig, ParameterMap, is_parameter_map
 from headrace.compiler.parameters import ANY_JSON, TypeName
 from headrace.expressions.parameter_maps import entries
 from headrace.expressions.values import to_text
 from headrace.plan import Need
+from headrace.spelling import Members
 
 
 def _texts(given: Any) -> list[str]:
@@ -19,7 +21,12 @@ def _texts(given: Any) -> list[str]:
     return [] if given is None else [to_text(given)]
 
 
-Map = Annotated[list[tuple[str, str]], BeforeValidator(entries, json_schema_input_type=dict[str, Any]), TypeName("map")]
+Map = Annotated[
+    list[tuple[str, str]],
+    BeforeValidator(entries, json_schema_input_type=dict[str, Any]),
+    TypeName("map"),
+    Members(ParameterMap, is_parameter_map),
+]
 Texts = Annotated[
     list[str], BeforeValidator(_texts, json_schema_input_type=list[str] | str), TypeName("text, or a list")
 ]
@@ -39,7 +46,7 @@ class AuthenticatedTask(EffectTask):
 
     auth_config_name: str = ""
     """The name of an auth profile. The task fails when there is none of that name."""
-    auth_config: dict[str, Any] | str = ""
+    auth_config: Annotated[dict[str, Any] | str, Members(AuthConfig)] = ""
     """An auth profile by its id, alone or as `{authConfigId: ID}`."""
 
     @property

@@ -13,7 +13,7 @@ from activities.http.messages import Request
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.parameters import AuthenticatedTask, Map, Text, upper
-from headrace.compiler.parameters import Duration, Required, TaskOutputs, Verbatim
+from headrace.compiler.parameters import Duration, OnlyWith, Required, TaskOutputs, Verbatim
 from headrace.errors import InvalidError
 from headrace.expressions.references import Reference, names_in, split, text_of
 from headrace.expressions.values import Variables, json_text, quote
@@ -24,6 +24,7 @@ Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPT
 class CallRestEndpoint(AuthenticatedTask):
     names = ("GenericRestV2Task",)
     title = "Call REST Endpoint"
+    google_only = ("useSSL", "urlFetchingService", "requestorId")
 
     url: Required[Verbatim[str]] = ""
     """The address to call. A value in it stays in the part where it was put."""
@@ -37,7 +38,7 @@ class CallRestEndpoint(AuthenticatedTask):
     """More headers, which is how every known export uses it."""
     json_additional_headers: Map = []
     """More headers, which exports give as JSON."""
-    request_body: Text = ""
+    request_body: Annotated[Text, OnlyWith("http_method", ("POST", "PUT", "PATCH", "DELETE", "OPTIONS"))] = ""
     """Text, or a structure that is sent as JSON. Without a `Content-Type` header, its type is JSON if it parses and
     plain text if not."""
     follow_redirects: bool = True
@@ -61,10 +62,6 @@ class CallRestEndpoint(AuthenticatedTask):
 
     def reads(self) -> Iterable[str]:
         return names_in(self.url)
-
-    def warnings(self) -> Iterable[str]:
-        if self.request_body and self.http_method in ("GET", "HEAD") and "http_method" not in self.model_fields_set:
-            yield "requestBody is not sent with GET; set httpMethod"
 
     async def run(self, context: Context, services: Services) -> None:
         body = self.request_body.encode() if self.request_body and self.http_method not in ("GET", "HEAD") else None

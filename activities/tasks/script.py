@@ -1,12 +1,13 @@
 """JavaScript and Data Transformer. The engines are in `activities.scripts`."""
 
-from collections.abc import Iterable
-from typing import Annotated, ClassVar
+from collections.abc import Iterable, Sequence
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from activities.scripts import Script, ScriptError, unknown_functions, variables_read
 from activities.scripts.script import Language
+from activities.scripts.syntax import syntax_errors
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
 from headrace.compiler.parameters import Required, TypeName, Verbatim
@@ -24,6 +25,12 @@ class _ScriptTask(EffectTask):
 
     def reads(self) -> Iterable[str] | None:
         return variables_read(self.language, self.source)
+
+    @classmethod
+    def warnings_for_all(cls, tasks: Sequence[Self]) -> Iterable[tuple[int, str, str]]:
+        written = {index: task.source for index, task in enumerate(tasks) if task.source}
+        faults = syntax_errors(cls.language, tuple(written.values())) if written else []
+        return [(index, cls.key("source"), fault) for index, fault in zip(written, faults, strict=False) if fault]
 
     async def run(self, context: Context, services: Services) -> None:
         origin = context.assignment.origin
@@ -46,15 +53,21 @@ class JavaScript(_ScriptTask):
     names = ("JavaScriptTask",)
     title = "JavaScript"
     language = "javascript"
+    google_only = ("javaScriptEngine",)
 
     source: Annotated[Source, TypeName("JavaScript")] = Field("", alias="script")
     """A program that defines the function `executeScript(event)`."""
+
+    def warnings(self) -> Iterable[str]:
+        if self.source and "executeScript" not in self.source and "executesScript" not in self.source:
+            yield "the task will fail: the script must define function executeScript(event)"
 
 
 class DataTransformer(_ScriptTask):
     names = ("JsonnetMapperTask",)
     title = "Data Transformer"
     language = "jsonnet"
+    google_only = ("diagramMetadata",)
 
     source: Annotated[Source, TypeName("Jsonnet")] = Field("", alias="template")
     """A program that gives an object, each key of which names a variable to set."""

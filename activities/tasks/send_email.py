@@ -20,6 +20,7 @@ from headrace.expressions.values import Variables
 class SendEmail(EffectTask):
     names = ("EmailTask",)
     title = "Send Email"
+    google_only = ("GmrEmailResponseOutput",)
 
     to: Texts = Field([], alias="To")
     """The recipients: an address, several between commas, or a list."""

@@ -1,5 +1,6 @@
 """Timer."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -8,7 +9,7 @@ from activities.tasks.base import Context, DataTask
 from activities.tasks.parameters import lower
 from headrace.compiler.parameters import TypeName
 from headrace.expressions.durations import parse_duration, within_limit
-from headrace.plan import Style
+from headrace.plan import SHORTEST_PAUSE, Style
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 
@@ -32,6 +33,9 @@ class Timer(DataTask):
     def _check(self) -> Self:
         within_limit(self.seconds)
         return self
+
+    def will_pause(self, varying: Sequence[str]) -> bool | None:
+        return None if varying else self.seconds >= SHORTEST_PAUSE.total_seconds()
 
     def compute(self, context: Context) -> None:
         context.outcome.sleep = self.seconds

@@ -19,6 +19,7 @@ _CODE = {
     "JsonnetMapperTask": ("template", "datatransformer/datatransformer_{}.jsonnet"),
 }
 _PARTS = ("overrides", "config-variables", "authconfigs", "tests")
+_OVERRIDES = [f"{what}_overrides" for what in ("trigger", "task", "param", "connection", "integration")]
 _SCHEDULER = {
     "cloudSchedulerCronTab": "cronTab",
     "cloudSchedulerLocation": "location",
@@ -96,7 +97,7 @@ def _inline_code(data: Json, source: Path) -> None:
 
 def _override(data: Json, overrides: Json) -> list[str]:
     """Returns the entries that matched nothing."""
-    unmatched = []
+    unmatched = [key for key, value in overrides.items() if value and key not in _OVERRIDES]
     for section, target, keys, change in (
         ("trigger_overrides", "triggerConfigs", ["triggerNumber"], _override_trigger),
         ("task_overrides", "taskConfigs", ["taskId", "task"], _override_task),
@@ -112,6 +113,9 @@ def _override(data: Json, overrides: Json) -> list[str]:
                 change(item, entry)
             if not matching:
                 unmatched.append(f"{section}[{index}]")
+            elif change is _override_task:
+                left_out = [key for key in entry.get("parameters") or {} if not _takes_override(matching[0], key)]
+                unmatched += [f"{section}[{index}].parameters.{key}" for key in left_out]
     data.update(overrides.get("integration_overrides") or {})
     return unmatched
 
@@ -138,9 +142,13 @@ def _override_trigger(trigger: Json, entry: Json) -> None:
             trigger.setdefault("cloudSchedulerConfig", {})[name] = entry[key]
 
 
+def _takes_override(task: Json, key: str) -> bool:
+    return key in task.get("parameters", {}) and task["task"] != "GenericConnectorTask"
+
+
 def _override_task(task: Json, entry: Json) -> None:
     for key, parameter in (entry.get("parameters") or {}).items():
-        if key in task.get("parameters", {}) and task["task"] != "GenericConnectorTask":
+        if _takes_override(task, key):
             task["parameters"][key] = parameter
             if key == "authConfig":  # An override names the profile, and that must win over the task's own name for it.
                 task["parameters"].pop("authConfigName", None)

@@ -7,10 +7,12 @@ from typing import Any
 from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import check_graph, compile_catchers
+from headrace.compiler.idle_policies import check_policies
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.reading import read_document
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
+from headrace.compiler.unused import check_settings
 from headrace.compiler.variables import compile_variables
 from headrace.document.enums import ExecutionProfile
 from headrace.errors import DocumentError, Problem
@@ -62,5 +64,7 @@ def draft_plan(
         needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
     )
     check_graph(plan, tasks.awaited, findings)
+    check_settings(document, findings)
+    check_policies(document.task_configs, plan, tasks.pausing, findings)
     findings.warn_of_unknown_variables(variables)
     return plan, findings

@@ -2,8 +2,9 @@
 
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
+from itertools import islice
 
+from headrace import limits
 from headrace.errors import DocumentError, InvalidError, Problem, UnsupportedError
 from headrace.expressions.conditions import parse_condition
 from headrace.expressions.references import SYSTEM_VARIABLES
@@ -60,8 +61,11 @@ class Findings:
             if name not in declared and name not in SYSTEM_VARIABLES:
                 self.warn(place, field, f"${name}$ is not declared; declare it or, if it is a placeholder, replace it")
 
-    def warn_of_misspelling(self, place: str, prefix: str, unknown: Iterable[str], absent: list[str]) -> None:
-        """Unknown keys are kept and ignored, but one that resembles an absent key is likely a slip."""
-        for key in list(unknown)[:100]:
-            if close := get_close_matches(key[:100], absent, 1, cutoff=0.88):
-                self.warn(place, prefix + key, f"this is not known and is ignored; did you mean {close[0]}?")
+    def warn_of(self, place: str, found: Iterable[tuple[str, str]]) -> None:
+        """Pairs of a field and a message. Finding one may be slow, so it takes no more than can be shown."""
+        for field, message in islice(found, self.room):
+            self.warn(place, field, message)
+
+    @property
+    def room(self) -> int:
+        return max(limits.PROBLEMS_SHOWN - len(self.warnings), 0)

@@ -16,6 +16,10 @@ def compile_fork(
 ) -> Fork:
     for index, edge in enumerate(edges):
         findings.condition(place, f"{field}[{index}].condition", edge.condition)
+    always = [index for index, edge in enumerate(edges[:-1]) if not edge.condition.strip()]
+    if always and policy is NextTasksExecutionPolicy.RUN_FIRST_MATCH:
+        message = "it has no condition, so with RUN_FIRST_MATCH the edges after it are never followed; put it last"
+        findings.warn(place, f"{field}[{always[0]}]", message)
     return Fork(
         edges=[Edge(to=edge.task_id, condition=edge.condition.strip()) for edge in edges],
         first_match=policy is NextTasksExecutionPolicy.RUN_FIRST_MATCH,
@@ -59,6 +63,8 @@ def _check_targets(plan: Plan, findings: Findings) -> None:
         if name and name not in plan.catchers:
             remedy = suggest(name, plan.catchers) if plan.catchers else "add it to errorCatcherConfigs"
             findings.error(place, field, f"there is no catcher {quote(name)}; {remedy}")
+    for name in sorted(plan.catchers.keys() - {name for _, _, name in named}):
+        findings.warn(f"catcher {name}", "", "it never runs; name it in the errorCatcherId of a task or trigger")
 
 
 def _check_cycles(plan: Plan, findings: Findings) -> None:

@@ -1,7 +1,7 @@
 """What the compiler knows about a kind of task. The kinds themselves are in `activities.tasks`."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 from headrace.compiler.parameters import Mark, Parameters, TaskOutputs
 from headrace.expressions.values import DataType
@@ -60,6 +60,15 @@ class TaskKind(Parameters):
 
     def warnings(self) -> Iterable[str]:
         return ()
+
+    @classmethod
+    def warnings_for_all(cls, tasks: Sequence[Self]) -> Iterable[tuple[int, str, str]]:
+        """For a check that is slow to start. Each finding has the index of its task, a key and a message."""
+        return ()
+
+    def will_pause(self, varying: Sequence[str]) -> bool | None:
+        """None when that depends on the parameters that hold references, whose keys are `varying`."""
+        return self.pauses
 
     def waits_for(self) -> Need | None:
         """The sub-integration that it calls synchronously."""

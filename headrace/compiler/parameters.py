@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
@@ -22,6 +22,14 @@ class TypeName:
     """What the docs and forms call a type, where Python's name for it would mislead."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class OnlyWith:
+    """Marks a parameter that has an effect only while another has one of these values."""
+
+    field: str
+    values: tuple[str, ...]
 
 
 # A required field has a default too, since the compiler checks a task before its references have values.
@@ -48,6 +56,10 @@ class Parameters(Declaration):
     """A task's parameters, or an object among them."""
 
     model_config = ConfigDict(validate_by_name=True, coerce_numbers_to_str=True)
+
+    # Any other key that is no field gets a warning. `headrace.spelling` reads these, from each base class too.
+    google_only: ClassVar[tuple[str, ...]] = ()
+    unsupported: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod

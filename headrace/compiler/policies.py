@@ -1,5 +1,7 @@
 """Compiles a task's failure policies into one list, of which the first that matches applies."""
 
+from typing import NamedTuple
+
 from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.document.enums import RetryStrategy
@@ -8,12 +10,18 @@ from headrace.expressions.durations import within_limit
 from headrace.plan import RESTART, RETRYING, Mode, Policy, Style
 
 
+class Declared(NamedTuple):
+    field: str
+    policy: FailurePolicy
+    mode: Mode | None = None
+
+
 def compile_policies(task: TaskConfig, style: Style, findings: Findings) -> tuple[list[Policy], list[str]]:
     """The policies, and the variables that their conditions read."""
     place = f"task {task.task_id}"
     policies = []
     reads: list[str] = []
-    for field, declared, mode in _declared(task):
+    for field, declared, mode in declared_policies(task):
         reads += findings.condition(place, f"{field}.condition", declared.condition)
         strategy = declared.retry_strategy
         policy = Policy(
@@ -27,6 +35,8 @@ def compile_policies(task: TaskConfig, style: Style, findings: Findings) -> tupl
             findings.warn(place, field, f"{strategy} without maxRetries never retries; add it, with intervalTime")
         elif strategy is RetryStrategy.UNSPECIFIED and declared.max_retries:
             findings.warn(place, field, "maxRetries has no effect without retryStrategy; add one")
+        elif strategy not in (*RETRYING, RESTART, RetryStrategy.NONE) and declared.max_retries:
+            findings.warn(place, field, f"maxRetries has no effect with {strategy}, which does not retry")
         if (strategy is RESTART or style is Style.CALL) and policy.max_retries > limits.RETRIES_IN_HISTORY:
             message = f"restarts, and retries of a sub-integration, have a limit of {limits.RETRIES_IN_HISTORY:,}"
             findings.error(place, f"{field}.maxRetries", f"{policy.max_retries} is too many: {message}")
@@ -36,16 +46,22 @@ def compile_policies(task: TaskConfig, style: Style, findings: Findings) -> tupl
     return policies, reads
 
 
-def _declared(task: TaskConfig) -> list[tuple[str, FailurePolicy, Mode | None]]:
-    candidates: list[tuple[str, FailurePolicy | None, Mode | None]] = []
-    if conditional := task.conditional_failure_policies:
-        for index, policy in enumerate(conditional.failure_policies):
-            candidates.append((f"conditionalFailurePolicies.failurePolicies[{index}]", policy, None))
-        candidates.append(("conditionalFailurePolicies.defaultFailurePolicy", conditional.default_failure_policy, None))
-    # Google's editor leaves empty objects behind, which must not hide the policies that do say something.
-    if not any(policy and policy.model_fields_set for _, policy, _ in candidates):
-        candidates = [
-            ("synchronousCallFailurePolicy", task.synchronous_call_failure_policy, Mode.SYNC),
-            ("failurePolicy", task.failure_policy, Mode.ASYNC),
-        ]
-    return [(field, policy, mode) for field, policy, mode in candidates if policy and policy.model_fields_set]
+def declared_policies(task: TaskConfig) -> list[Declared]:
+    """Those that count, in the order in which they are tried."""
+    if not (conditional := task.conditional_failure_policies):
+        return plain_policies(task)
+    policies = {f"failurePolicies[{index}]": policy for index, policy in enumerate(conditional.failure_policies)}
+    return [
+        Declared(f"conditionalFailurePolicies.{field}", policy)
+        for field, policy in {**policies, "defaultFailurePolicy": conditional.default_failure_policy}.items()
+        # Google's editor leaves empty objects behind, which must not hide the policies that do say something.
+        if policy and policy.model_fields_set
+    ] or plain_policies(task)
+
+
+def plain_policies(task: TaskConfig) -> list[Declared]:
+    both = [
+        ("synchronousCallFailurePolicy", task.synchronous_call_failure_policy, Mode.SYNC),
+        ("failurePolicy", task.failure_policy, Mode.ASYNC),
+    ]
+    return [Declared(field, policy, mode) for field, policy, mode in both if policy and policy.model_fields_set]

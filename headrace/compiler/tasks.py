@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -11,6 +12,7 @@ from headrace.compiler.graph import compile_fork
 from headrace.compiler.kinds import Kinds, TaskKind, data_types
 from headrace.compiler.parameters import Expiration, Parameters, PauseOutputs
 from headrace.compiler.policies import compile_policies
+from headrace.compiler.unused import idle_parameters, unread_parameters
 from headrace.document.enums import FinalState, JsonValidationOption, TaskExecutionStrategy
 from headrace.document.model import TaskConfig
 from headrace.errors import InvalidError, shorten, suggest
@@ -41,6 +43,8 @@ class TaskCompiler:
         self.bodies: dict[str, Body] = {}
         self.needs: list[Need] = []
         self.awaited: list[Need] = []
+        self.pausing: dict[str, bool | None] = {}
+        self._inspected: dict[type[TaskKind], dict[str, TaskKind]] = defaultdict(dict)  # By place.
         self._kinds = kinds
         self._variables = variables
         self._findings = findings
@@ -56,13 +60,20 @@ class TaskCompiler:
                 self._findings.error(f"task {task.task_id}", "taskId", "two tasks have this id; change one")
             else:
                 self._compile(task, f"task {task.task_id}")
+        for kind, by_place in self._inspected.items():
+            places = list(by_place)
+            for index, key, message in kind.warnings_for_all(list(by_place.values())):
+                self._findings.warn(places[index], f"parameters.{key}", message)
 
     def _compile(self, task: TaskConfig, place: str) -> None:
         kind = self._kind(task, place)
         suspends = task.success_policy.final_state is FinalState.SUSPENDED and not kind.pauses
         outputs = self._outputs(task, place, {**kind.outputs, **(_PAUSE_OUTPUTS if suspends else {})})
         parameters = self._parameters(task, place, kind)
+        if kind is not _Unknown:
+            self._findings.warn_of(place, unread_parameters(task, kind, list(outputs), suspends))
         inputs = self._inspect(task, place, kind, parameters)
+        self.pausing[task.task_id] = suspends or self.pausing.get(task.task_id)
         policies, policy_reads = compile_policies(task, kind.style, self._findings)
         unspecified = task.task_execution_strategy is TaskExecutionStrategy.UNSPECIFIED
         self.nodes[task.task_id] = Node(
@@ -117,11 +128,6 @@ class TaskCompiler:
                 with self._findings.at(place, f"parameters.{key}"):
                     check_value(value, "the value")
                     parameters[keys.get(key, key)] = value
-        absent = [
-            key for key in map(kind.key, kind.model_fields) if key not in parameters and key not in task.parameters
-        ]
-        unknown = [key for key in task.parameters if key not in keys and key not in kind.outputs]
-        self._findings.warn_of_misspelling(place, "parameters.", unknown, absent)
         for key in map(kind.key, kind.required):
             if key not in parameters:
                 self._findings.error(place, f"parameters.{key}", f"{kind.title} needs this parameter; set it")
@@ -143,6 +149,10 @@ class TaskCompiler:
         instance = self._validate(kind, known, place, "parameters")
         if instance is None:
             return []
+        varying = [key for key in parameters if key not in known]
+        self._inspected[kind][place] = instance
+        self.pausing[task.task_id] = instance.will_pause(varying)
+        self._findings.warn_of(place, idle_parameters(instance, parameters, varying))
         for message in instance.warnings():
             self._findings.warn(place, "parameters", message)
         for name in instance.writes():

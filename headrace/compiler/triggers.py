@@ -2,6 +2,7 @@
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import compile_fork
+from headrace.compiler.unused import unread_by_trigger
 from headrace.document.enums import ExternalTaskType, InOutType
 from headrace.document.model import Document, TriggerConfig
 from headrace.errors import suggest
@@ -46,6 +47,7 @@ def compile_triggers(
             outputs=_variables(config.output_variables.names, InOutType.OUT, document, variables),
         )
         _complete(kind, Draft(triggers[identifier], config, variables, defaults), findings)
+        findings.warn_of(place, unread_by_trigger(config, kind, variables))
     return triggers
 
 

@@ -3,7 +3,7 @@
 Every field has a default, so that a document with faults can still be read to its end and all of them reported.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -156,6 +156,9 @@ class TriggerVariables(Part):
 
 
 class TriggerConfig(Part):
+    google_only: ClassVar = ("apiPath",)
+    unsupported: ClassVar = {"alertConfig": "HEADRACE_ALERT_WEBHOOK and HEADRACE_ALERT_MAIL report failed runs"}
+
     trigger_type: Annotated[str, AfterValidator(_trigger_type)] = ""
     trigger_id: Text = ""
     """Such as `api_trigger/NAME`. Either this or the type and properties are enough."""
@@ -205,12 +208,25 @@ class IntegrationConfigParameter(Part):
 
 
 class CloudLoggingDetails(Part):
+    unsupported: ClassVar = {"enableCloudLogging": "the server logs each run's end, and the console shows its log"}
+
     enable_cloud_logging: bool = False
     cloud_logging_severity: enums.CloudLoggingSeverity = enums.CloudLoggingSeverity.UNSPECIFIED
 
 
 class Document(Part):
     """An integration."""
+
+    google_only: ClassVar = (
+        *("createTime", "updateTime", "lastModifierEmail", "lockHolder", "origin", "snapshotNumber", "state", "status"),
+        *("createdFromTemplate", "parentTemplateId", "eucHardeningDisposition"),
+        *("integrationParametersInternal", "taskConfigsInternal", "triggerConfigsInternal"),
+    )
+    unsupported: ClassVar = {
+        "runAsServiceAccount": "give each task that needs credentials an auth profile",
+        "cloudKmsKey": "HEADRACE_ENCRYPT_PAYLOADS encrypts what runs hold",
+        "teardown": "an error catcher can clean up after a failure",
+    }
 
     name: Text = ""
     description: Text = ""

@@ -172,7 +172,7 @@ def test_slips_are_warned_of():
             "a",
             [when("$x$ = 1 AND true OR true", "b")],
             {"url": "u", "httpMetod": "PUT"},
-            failurePolcy={},
+            failurePolcy={"retryStrategy": "IGNORE"},
         ),
         task("EmailTask", "b"),
         task("EmailTask", "stray"),
