@@ -14,7 +14,7 @@ from cachetools import FIFOCache
 from activities.auth import google, oauth
 from activities.auth.tokens import Token
 from activities.http.client import Http
-from activities.http.messages import Reply, Request
+from activities.http.messages import SCRUBBED, Reply, Request
 from headrace.errors import NotFoundError, TaskError
 from headrace.security.auth_profiles import AuthProfile, Certificate, ClientCertificate, Credential, Jwt
 from headrace.store.vault import Item, Vault
@@ -67,9 +67,8 @@ class Credentials:
         reply = await self._http.send(replace(request, headers=[*headers, ("Authorization", token.header)]))
         if len(token.value) < _SHORTEST_SCRUBBED:
             return reply
-        # Services echo headers, above all in errors, and a reply goes into the history.
-        scrubbed = {name: value.replace(token.value, "[credential]") for name, value in reply.headers.items()}
-        return replace(reply, text=reply.text.replace(token.value, "[credential]"), headers=scrubbed)
+        scrubbed = {name: value.replace(token.value, SCRUBBED) for name, value in reply.headers.items()}
+        return replace(reply, headers=scrubbed, credential=token.value)
 
     async def _fetched_token(self, item: Item, request: Request, refused: Token | None) -> Token:
         async with self._turns[item.id]:

@@ -31,9 +31,9 @@ async def fetch_token(http: Http, credential: Credential, audience: str) -> Toke
         request = Request(method, url, [], list((headers or {}).items()), body, more.get("timeout") or 60, False)
         try:
             reply = asyncio.run_coroutine_threadsafe(http.send(request), loop).result()
+            return SimpleNamespace(status=reply.status, headers=reply.headers, data=reply.text().encode())
         except TaskError as error:
             raise TransportError(error.message) from None  # type: ignore[no-untyped-call]
-        return SimpleNamespace(status=reply.status, headers=reply.headers, data=reply.text.encode())
 
     try:
         return await asyncio.to_thread(_refresh, credential, audience, transport)

@@ -10,7 +10,7 @@ from yarl import URL
 
 from activities.auth.tokens import Token
 from activities.http.client import Http
-from activities.http.messages import Request
+from activities.http.messages import Request, UnreadableReplyError
 from headrace.errors import InvalidError, TaskError
 from headrace.expressions.parameter_maps import entries
 from headrace.expressions.values import to_number, to_text
@@ -99,7 +99,12 @@ async def _ask(http: Http, name: str, client: OAuth2, grant: dict[str, str], tls
     reply = await http.send(
         Request("POST", client.token_endpoint, query, headers, body, 60, follow_redirects=False, client_certificate=tls)
     )
-    answer = reply.json_object()
+    try:
+        answer = reply.json_object()
+    except UnreadableReplyError as error:
+        if reply.status < 300:
+            raise TaskError(f"the auth profile {name} got no token: {error}", error.code) from None
+        answer = {}
     if reply.status >= 300 or not answer.get("access_token"):
         # Only the standard error code is passed on. The rest of the reply may repeat what we sent.
         code = to_text(answer.get("error", ""))

@@ -38,6 +38,8 @@ class Result:
     payload: Any = None
     next_page_token: str | None = None
     note: str = ""  # A line for the task's log.
+    # A member that the payload should have, and the error for a flow that looks at it.
+    lacks: tuple[str, TaskError] | None = None
 
 
 class Connector(ABC):

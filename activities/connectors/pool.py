@@ -32,7 +32,7 @@ class _HttpConnector(Connector):
             self._profile, Request("GET", self._url, timeout=30, follow_redirects=False, secret_base=self._url)
         )
         if reply.status in (401, 403) or reply.status >= 500:  # A base URL need not have a page of its own.
-            replace(reply, text="").raise_for_status()
+            replace(reply, received=b"").raise_for_status()
         return f"it answered {reply.status_line}"
 
     async def aclose(self) -> None:

@@ -6,13 +6,16 @@ import re
 import socket
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 from yarl import URL
 
 from activities.http.guard import AddressGuard
 from activities.http.messages import Pairs, Reply, Request
+from activities.http.urls import escape
 from headrace import limits
+from headrace.bodies import unpack
 from headrace.errors import InvalidError, TaskError, shorten
 from headrace.expressions.values import quote
 from headrace.settings import Settings
@@ -22,7 +25,11 @@ _MAX_REDIRECTS = 10
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("content-length", "transfer-encoding")
 # What follows a redirect to another origin. Any other header could be a credential.
-_HARMLESS = ("accept", "accept-language", "content-type", "idempotency-key", "user-agent")
+_HARMLESS = re.compile(
+    r"accept(-charset|-encoding|-language)?|content-(encoding|language|type)|idempotency-key|user-agent"
+    r"|range|if-(match|modified-since|none-match|range|unmodified-since)",
+    re.IGNORECASE,
+)
 
 
 class Http:
@@ -35,7 +42,8 @@ class Http:
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
-            headers={"User-Agent": "Headrace"},
+            headers={"User-Agent": "Headrace", "Accept-Encoding": "gzip, deflate"},
+            auto_decompress=False,  # aiohttp takes compressed data that is cut short for the whole.
             max_field_size=64 * 1024,
         )
 
@@ -68,6 +76,7 @@ class Http:
             raise TaskError(f"{summary} failed: {cause or type(error).__name__}", 502) from None
 
     async def _follow(self, request: Request, url: URL, summary: str) -> Reply:
+        notes: tuple[str, ...] = ()
         for _ in range(_MAX_REDIRECTS + 1):
             async with self._session.request(
                 request.method,
@@ -79,18 +88,18 @@ class Http:
                 ssl=request.client_certificate or request.verify,
             ) as response:
                 if not (request.follow_redirects and response.status in _REDIRECTS and "Location" in response.headers):
-                    headers = {
-                        name.lower(): _as_text(", ".join(response.headers.getall(name))) for name in response.headers
-                    }
-                    return Reply(summary, response.status, headers, await _read(response, summary))
-            target = _parse_url(str(url.join(URL(response.headers["Location"]))))
+                    return replace(await _read(response, summary), notes=notes)
+            target = _parse_url(urljoin(str(url), response.headers["Location"]))
             if target.origin() != url.origin():
-                harmless = [pair for pair in request.headers if pair[0].lower() in _HARMLESS]
+                harmless = [pair for pair in request.headers if _HARMLESS.fullmatch(pair[0])]
                 request = replace(request, headers=harmless, client_certificate=None)
             if request.method != "HEAD" and (
                 response.status == 303 or (response.status < 303 and request.method == "POST")
             ):
-                request = replace(request, method="GET", body=None)
+                if request.body and response.status != 303:
+                    notes = (f"{summary} was redirected by a {response.status}, and went on as GET without its body",)
+                headers = [pair for pair in request.headers if not pair[0].lower().startswith("content-")]
+                request = replace(request, method="GET", headers=headers, body=None)
             url = target
         raise TaskError(f"{summary} was redirected more than the limit of {_MAX_REDIRECTS} times", 502)
 
@@ -110,14 +119,16 @@ def _summary(request: Request, url: URL) -> str:
 
 
 def _parse_url(text: str) -> URL:
+    """Path and query keep their escapes, which yarl would rewrite: a signature covers their exact text."""
     shown = quote(re.sub(r"//[^/]*@", "//", text).partition("?")[0])
     try:
-        url = URL(text)
+        parts = urlsplit(text)
+        site = URL(f"{parts.scheme}://{parts.netloc}")
     except ValueError:
         raise InvalidError(f"{shown} is not a valid URL") from None
-    if url.scheme not in ("http", "https") or not url.raw_host:
+    if site.scheme not in ("http", "https") or not site.raw_host:
         raise InvalidError(f"{shown} is not a URL that begins with http:// or https://")
-    return url
+    return site.join(URL.build(path=escape(parts.path), query_string=escape(parts.query), encoded=True))
 
 
 def _clean(headers: Pairs) -> Pairs:
@@ -134,13 +145,25 @@ def _as_text(header: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) - 0xDC00), header)
 
 
-async def _read(response: aiohttp.ClientResponse, summary: str) -> str:
-    content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if len(content) > limits.VALUE_BYTES:
-            raise TaskError(f"{summary} sent more than the limit of {limits.VALUE_BYTES // limits.MB} MB", 413)
+async def _read(response: aiohttp.ClientResponse, summary: str) -> Reply:
+    headers = {name.lower(): _as_text(", ".join(response.headers.getall(name))) for name in response.headers}
     try:
-        return content.decode(response.charset or "utf-8", "replace").removeprefix("\ufeff")
-    except LookupError:  # A charset that does not exist.
-        return content.decode("utf-8-sig", "replace")
+        content = await _receive(response)
+        if coding := headers.get("content-encoding"):
+            content = await asyncio.to_thread(unpack, content, coding, limits.VALUE_BYTES)
+    except InvalidError as error:
+        fault = InvalidError(error.message, 413 if error.code == 413 else 502)
+        return Reply(summary, response.status, headers, fault=fault)
+    return Reply(summary, response.status, headers, content)
+
+
+async def _receive(response: aiohttp.ClientResponse) -> bytes:
+    content = io.BytesIO()
+    try:
+        async for chunk in response.content.iter_any():
+            content.write(chunk)
+            if content.tell() > limits.VALUE_BYTES:
+                raise InvalidError(f"it is above the limit of {limits.VALUE_BYTES // limits.MB} MB", 413)
+    except aiohttp.ClientError:
+        raise InvalidError("the connection broke off before its end") from None
+    return content.getvalue()

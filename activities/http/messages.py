@@ -1,15 +1,18 @@
 """An outgoing request and its reply. They stand apart from the client, which is slow to import."""
 
+from base64 import b64encode
 from dataclasses import dataclass, field
 from http.client import responses
 from ssl import SSLContext
 from typing import Any
 
-from pydantic_core import from_json
-
-from headrace.errors import TaskError
+from headrace.bodies import charset_of, decode
+from headrace.errors import InvalidError, TaskError
+from headrace.expressions.values import read_json
 
 Pairs = list[tuple[str, str]]
+
+SCRUBBED = "[credential]"
 
 
 @dataclass(frozen=True)
@@ -26,25 +29,68 @@ class Request:
     secret_base: str = ""  # The start of a URL whose path no message may show.
 
 
+class UnreadableReplyError(TaskError):
+    """The call was answered, so it has probably had its effect, but the body cannot be had."""
+
+    code = 502
+
+
+class NotTextError(UnreadableReplyError):
+    """The body is whole, but is no text in its charset."""
+
+
 @dataclass(frozen=True)
 class Reply:
+    """A fault in the body is raised only when the body is asked for, so that the status counts first."""
+
     request: str  # Method and address, without the query and anything else that could be a secret.
     status: int
     headers: dict[str, str]
-    text: str
+    received: bytes = field(default=b"", repr=False)  # Unpacked.
+    fault: InvalidError | None = None  # Why the body is not whole.
+    # Services echo headers, above all in errors, and a reply goes into the history.
+    credential: str = field(default="", repr=False)
+    notes: tuple[str, ...] = ()  # For the task's log.
 
     @property
     def status_line(self) -> str:
         return f"{self.status} {responses.get(self.status, '')}".strip()
 
-    def json_object(self) -> dict[str, Any]:
-        """Empty when the reply is anything else."""
+    def content(self) -> bytes:
+        if self.fault:
+            raise UnreadableReplyError(self._cannot_read(self.fault.message), self.fault.code)
+        return self.received.replace(self.credential.encode(), SCRUBBED.encode()) if self.credential else self.received
+
+    def base64(self) -> str:
+        return b64encode(self.content()).decode()
+
+    def text(self, charset: str = "", remedy: str = "the service must send UTF-8, or declare its charset") -> str:
+        content = self.content()
         try:
-            found = from_json(self.text, allow_inf_nan=False)
+            text = decode(content, charset or charset_of(self.headers.get("content-type", ""))) if content else ""
+        except InvalidError as error:
+            raise NotTextError(self._cannot_read(f"{error}; {remedy}")) from None
+        return text.replace(self.credential, SCRUBBED) if self.credential else text
+
+    def json_object(self) -> dict[str, Any]:
+        """Empty when the reply is any other text."""
+        text = self.text()
+        try:
+            found = read_json(text)
         except ValueError:
             return {}
         return found if isinstance(found, dict) else {}
 
     def raise_for_status(self) -> None:
-        if self.status >= 400:
-            raise TaskError(f"{self.request} answered {self.status_line}: {self.text[:1000]}".rstrip(": "), self.status)
+        if self.status < 400:
+            return
+        try:
+            shown = self.text()[:1000]
+        except NotTextError:
+            shown = repr(self.content()[:250])
+        except UnreadableReplyError:
+            shown = ""
+        raise TaskError(f"{self.request} answered {self.status_line}: {shown}".rstrip(": "), self.status)
+
+    def _cannot_read(self, cause: str) -> str:
+        return f"{self.request} answered {self.status_line}, but its body cannot be read: {cause}"

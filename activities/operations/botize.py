@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
-from activities.http.messages import Request
+from activities.http.messages import Request, UnreadableReplyError
 from activities.services import Services
 from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError, UnavailableError
 from headrace.expressions.durations import describe_duration, parse_duration
@@ -24,6 +24,7 @@ class Result:
     saved: Any = None
     error: str = ""
     status: int | None = None
+    is_unreadable: bool = False  # It answered, and may well have done its work.
 
     @property
     def disables(self) -> bool:
@@ -57,7 +58,7 @@ async def call_function(services: Services, side: Side, command: str, key: str =
     except UnavailableError:
         raise
     except HeadraceError as error:
-        return Result({}, error=error.message)
+        return Result({}, error=error.message, is_unreadable=isinstance(error, UnreadableReplyError))
     saved, output, status = (
         answer.get("data_to_save"),
         answer.get("output_data") or {},
@@ -86,7 +87,8 @@ async def perform_action(services: Services, name: str, values: Variables, key: 
     await recipes.save_for_action(name, result.saved)
     if result.error:
         await recipes.log_error(recipe, "action", result.error, result.status, result.disables)
-        raise TaskError(f"the action of {name} failed: {result.error}", 502)
+        # The outbox does not try again after an InvalidError.
+        raise (InvalidError if result.is_unreadable else TaskError)(f"the action of {name} failed: {result.error}", 502)
 
 
 async def find_problems(services: Services, recipe: Recipe) -> list[str]:

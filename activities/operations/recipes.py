@@ -118,7 +118,7 @@ async def _list_items(services: Services, side: Side) -> dict[str, Variables]:
         side.auth_profile, Request("GET", side.url or "", [], [("Accept", "application/json")], timeout=60)
     )
     reply.raise_for_status()
-    items = get_path(parse_json(reply.text), parse_path(side.items_path.removeprefix("$")))
+    items = get_path(parse_json(reply.text()), parse_path(side.items_path.removeprefix("$")))
     if not isinstance(items, list):
         raise InvalidError(f"itemsPath {quote(side.items_path)} leads to {quote(items)}, and to no list")
     listed = {}

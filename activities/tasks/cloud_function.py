@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from activities.http.messages import Request
+from activities.http.urls import fill_url
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.parameters import AuthenticatedTask
@@ -35,13 +36,14 @@ class CloudFunction(AuthenticatedTask):
             "eventParameters": _encode(context.variables, context.plan.types),
             "taskParameters": _encode(context.body.parameters, {}),
         }
+        url = fill_url(to_text(context.body.parameters["TriggerUrl"]), context.variables)
         headers = [("Content-Type", "application/json"), ("Idempotency-Key", context.idempotency_key)]
         reply = await services.credentials.send(
             self.profile,
-            Request("POST", self.trigger_url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS),
+            Request("POST", url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS),
         )
         reply.raise_for_status()
-        returned = _decode(reply.text)
+        returned = _decode(reply.text())
         if logged := returned.pop("CloudFunctionLogging", None):
             lines = logged if isinstance(logged, list) else [logged]
             context.log(*(shorten(to_text(line)) for line in lines[: limits.LOGGED_LINES]))

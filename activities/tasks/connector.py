@@ -7,7 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from activities.connectors.base import Call, Operation
+from activities.http.urls import check_path, fill_form
 from activities.services import Services
+from activities.tasks.absent import go_without, note_unset
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.google_shapes import ConnectorConfig, QueryRequest
 from activities.tasks.parameters import Text, Texts, upper
@@ -105,6 +107,18 @@ class Connectors(EffectTask):
         if self.connection_name:
             yield Need(what="connection", name=short_name(self.connection_name), system=self.system)
 
+    def _payload(self, context: Context) -> Any:
+        """Values that the task itself puts into the `Url` of an HTTP request stay in their place."""
+        payload = adopt(self.connector_input_payload, DataType.JSON)
+        written = context.body.parameters.get("connectorInputPayload")
+        url = written.get("Url") if isinstance(written, dict) and self.action_name == "HttpRequest" else None
+        if isinstance(url, dict) and isinstance(url.get("path"), str):
+            check_path(url["path"], context.variables)
+        if isinstance(url, dict) and isinstance(url.get("query"), str) and isinstance(payload["Url"]["query"], str):
+            payload = {**payload, "Url": {**payload["Url"], "query": fill_form(url["query"], context.variables)}}
+        note_unset(context, "connectorInputPayload", "entityId")
+        return payload
+
     async def run(self, context: Context, services: Services) -> None:
         if not (self.connection_name and self.operation):
             raise InvalidError("it needs both connectionName and operation")
@@ -114,7 +128,7 @@ class Connectors(EffectTask):
             entity_type=self.entity_type,
             entity_id=self.entity_id,
             action=self.action_name,
-            payload=adopt(self.connector_input_payload, DataType.JSON),
+            payload=self._payload(context),
             filter_clause=self.filter_clause,
             page_size=self.list_entities_page_size or Call.page_size,
             page_token=self.list_entities_page_token,
@@ -126,6 +140,9 @@ class Connectors(EffectTask):
         )
         name = short_name(self.connection_name)
         result = await (services.custom_connectors.get(name) or await services.connectors.get(name)).call(call)
+        if result.lacks:
+            member, error = result.lacks
+            go_without(context, "connectorOutputPayload", error, member)
         context.output("connectorOutputPayload", result.payload)
         if result.note:
             context.log(result.note)

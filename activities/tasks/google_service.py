@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, SkipValidation, create_model
 
 from activities.services import Services
+from activities.tasks.absent import note_unset
 from activities.tasks.base import Context
 from activities.tasks.google_catalogue import SERVICES, ServiceMethod, build_request
 from activities.tasks.google_parameters import GoogleParameters
@@ -23,10 +24,11 @@ class _GoogleService(AuthenticatedTask):
     async def run(self, context: Context, services: Services) -> None:
         given = {self.key(field): value for field, value in self}
         request = build_request(self.method, given, services.settings.service_urls.get(self.method.service))
+        note_unset(context, *self.method.parameters)
         request.headers.append(("Idempotency-Key", context.idempotency_key))
         reply = await services.credentials.send(self.profile, request)
         reply.raise_for_status()
-        context.output("response", reply.text)
+        context.output("response", reply.text())
 
 
 _FIELDS = {GoogleParameters.key(name): name for name in GoogleParameters.model_fields}

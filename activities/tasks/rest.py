@@ -1,22 +1,24 @@
 """Call REST Endpoint."""
 
-import re
 from collections.abc import Iterable
-from typing import Annotated, Literal
-from urllib.parse import quote as percent_encode
-from urllib.parse import unquote
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
-from pydantic_core import from_json
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from activities.http.messages import Request
+from activities.http.bodies import FORM, content_type_in, with_body
+from activities.http.messages import NotTextError, Pairs, Reply, Request
+from activities.http.urls import fill_form, fill_url
 from activities.services import Services
+from activities.tasks.absent import go_without, note_unset
 from activities.tasks.base import Context
-from activities.tasks.parameters import AuthenticatedTask, Map, Text, upper
-from headrace.compiler.parameters import Duration, OnlyWith, Required, TaskOutputs, Verbatim
-from headrace.errors import InvalidError
-from headrace.expressions.references import Reference, names_in, split, text_of
-from headrace.expressions.values import Variables, json_text, quote
+from activities.tasks.parameters import AuthenticatedTask, Map, upper
+from headrace.bodies import charset_of, check_charset, media_type
+from headrace.compiler.parameters import Duration, Json, OnlyWith, Required, TaskOutputs, Verbatim
+from headrace.errors import HeadraceError
+from headrace.expressions.references import names_in
+from headrace.expressions.values import json_text, read_json
+
+_REMEDY = "set responseHasBytes to get it as base64, or responseCharset to its charset"
 
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"], BeforeValidator(upper)]
 
@@ -25,6 +27,7 @@ class CallRestEndpoint(AuthenticatedTask):
     names = ("GenericRestV2Task",)
     title = "Call REST Endpoint"
     google_only = ("useSSL", "urlFetchingService", "requestorId")
+    spellings = {"RequestHasBytes": "request_has_bytes", "ResponseHasBytes": "response_has_bytes"}
 
     url: Required[Verbatim[str]] = ""
     """The address to call. A value in it stays in the part where it was put."""
@@ -38,9 +41,14 @@ class CallRestEndpoint(AuthenticatedTask):
     """More headers, which is how every known export uses it."""
     json_additional_headers: Map = []
     """More headers, which exports give as JSON."""
-    request_body: Annotated[Text, OnlyWith("http_method", ("POST", "PUT", "PATCH", "DELETE", "OPTIONS"))] = ""
-    """Text, or a structure that is sent as JSON. Without a `Content-Type` header, its type is JSON if it parses and
-    plain text if not."""
+    request_body: Annotated[Json, OnlyWith("http_method", ("POST", "PUT", "PATCH", "DELETE", "OPTIONS"))] = None
+    """Text, or a structure that is sent as JSON, or as the form or upload that the `Content-Type` header names."""
+    request_has_bytes: bool = False
+    """Whether `requestBody` is base64, and is sent as the bytes that it stands for."""
+    response_has_bytes: bool = False
+    """Whether `responseBody` is the reply's bytes in base64, as for a picture or a PDF."""
+    response_charset: Annotated[str, AfterValidator(check_charset)] = ""
+    """The reply's charset, such as `windows-1252`, for a service that declares none or a wrong one."""
     follow_redirects: bool = True
     """Whether redirects are followed. Your headers do not follow to another origin."""
     throw_error: bool = True
@@ -64,18 +72,20 @@ class CallRestEndpoint(AuthenticatedTask):
         return names_in(self.url)
 
     async def run(self, context: Context, services: Services) -> None:
-        body = self.request_body.encode() if self.request_body and self.http_method not in ("GET", "HEAD") else None
+        url = fill_url(self.url, context.variables)
+        note_unset(context, "url", "urlQueryStrings", "additionalHeaders", "httpParams", "requestBody")
         headers = [*self.http_params, *self.json_additional_headers, *self.additional_headers]
         given = {name.lower() for name, _ in headers}
         defaults = {"Idempotency-Key": context.idempotency_key, "User-Agent": self.user_agent}
-        if body and "content-type" not in given:
-            defaults["Content-Type"] = _content_type(body)
         headers += [(name, value) for name, value in defaults.items() if value and name.lower() not in given]
+        body = None
+        if self.request_body is not None and self.http_method not in ("GET", "HEAD"):
+            headers, body = self._with_body(headers, context)
         reply = await services.credentials.send(
             self.profile,
             Request(
                 self.http_method,
-                expand_url(self.url, context.variables),
+                url,
                 query=self.url_query_strings,
                 headers=headers,
                 body=body,
@@ -84,41 +94,38 @@ class CallRestEndpoint(AuthenticatedTask):
                 verify=not self.disable_ssl_validation,
             ),
         )
-        context.output("responseStatus", reply.status_line)
-        context.output("responseHeader", json_text(reply.headers))
-        context.output("responseBody", reply.text)
+        context.log(*reply.notes)
+        try:
+            self._put_out(reply, context)
+        except HeadraceError:
+            if not (self.throw_error and reply.status >= 400):  # Policies must see the status.
+                raise
         if self.throw_error:
             reply.raise_for_status()
 
+    def _with_body(self, headers: Pairs, context: Context) -> tuple[Pairs, bytes]:
+        value, written = self.request_body, context.body.parameters["requestBody"]
+        content_type = content_type_in(headers)
+        if media_type(content_type) == FORM and isinstance(value, str) and not self.request_has_bytes:
+            value = fill_form(written, context.variables, charset_of(content_type))
+        return with_body(headers, value, content_type or _usual_type(value), self.request_has_bytes)
 
-def _content_type(body: bytes) -> str:
+    def _put_out(self, reply: Reply, context: Context) -> None:
+        context.output("responseStatus", reply.status_line)
+        context.output("responseHeader", json_text(reply.headers))
+        context.output("responseBody", None)  # An earlier reply must not pass for this one.
+        try:
+            body = reply.base64() if self.response_has_bytes else reply.text(self.response_charset, _REMEDY)
+        except NotTextError as error:
+            go_without(context, "responseBody", error)
+        else:
+            context.output("responseBody", body)
+
+
+def _usual_type(value: Any) -> str:
     try:
-        from_json(body, allow_inf_nan=False, cache_strings=False)
+        if isinstance(value, str):
+            read_json(value)
     except ValueError:
         return "text/plain; charset=utf-8"
     return "application/json"
-
-
-def expand_url(template: str, variables: Variables) -> str:
-    """Put values into a URL so that each stays in the part where its author put it."""
-    url = ""
-    pieces = list(split(re.sub(r"[\r\n\t]", "", template).strip(), variables))
-    for piece, following in zip(pieces, [*pieces[1:], "/"], strict=False):
-        if not isinstance(piece, Reference):
-            url += piece
-            continue
-        text = text_of(piece, variables)
-        in_host = re.fullmatch(r"\w+://[^/]*", url) and not text.startswith("/")
-        is_whole_host = url.endswith("://") and str(following).startswith(("/", "?"))
-        if not url:
-            if not text:
-                raise InvalidError(f"its URL begins with ${piece.name}$, which is not set")
-            url = text.strip()
-        elif "?" in url or "#" in url or (in_host and not is_whole_host):
-            url += percent_encode(text, safe="")
-        elif ".." in re.split(r"[/\\]", unquote(text)):
-            raise InvalidError(f"${piece.name}$ is {quote(text)}, which would leave its place in the URL's path")
-        else:
-            # Slashes are kept, since Google's resource names hold them.
-            url += percent_encode(text, safe="/:%!$&'()*+,;=" + ("" if in_host else "@"))
-    return url

@@ -2,19 +2,21 @@
 
 import html
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from activities.mail import Mail, parse_addresses
+from activities.named_files import NamedFile, read_file
 from activities.services import Services
+from activities.tasks.absent import note_unset
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Text, Texts, lower
 from headrace import limits
-from headrace.compiler.parameters import Verbatim
-from headrace.errors import InvalidError
+from headrace.compiler.parameters import Json, Verbatim
+from headrace.errors import InvalidError, UnsupportedError
 from headrace.expressions.references import expand_text, names_in, split, text_of
-from headrace.expressions.values import Variables
+from headrace.expressions.values import DataType, Variables, adopt
 
 
 class SendEmail(EffectTask):
@@ -36,13 +38,37 @@ class SendEmail(EffectTask):
         "text", alias="BodyFormat"
     )
     """How the message is read. In HTML a value is escaped, unless the body is exactly one variable."""
+    attachments: Json = Field(None, alias="Attachments")
+    """A file or a list of them, each with `filename`, `content` or `contentBytes`, and optionally `contentType`."""
+    attachment_path: Json = Field(None, alias="AttachmentPath")
+    """Exports hold it empty. A path fails the task, since a flow cannot read the worker's disk."""
+    skips_refused: bool = Field(False, alias="SkipRefusedRecipients")
+    """Whether the others get the mail when the server refuses a recipient. If not, nobody does and the task fails."""
     needs_recipient: bool = Field(False, alias="ThrowNoRequiredInputException")
     """Whether having no recipient fails the task."""
 
     def reads(self) -> Iterable[str]:
         return names_in(self.text_body)
 
+    def warnings(self) -> Iterable[str]:
+        try:
+            self._files()
+        except InvalidError as error:
+            yield f"the task will fail: {error}"
+
+    def _files(self) -> list[NamedFile]:
+        if self.attachment_path:
+            raise UnsupportedError("AttachmentPath is not supported; give the file's content in Attachments")
+        try:
+            files = list(map(read_file, _listed(adopt(self.attachments, DataType.JSON))))
+        except InvalidError as error:
+            raise InvalidError(f"Attachments: {error}") from None
+        if sum(len(file.content) for file in files) > limits.VALUE_BYTES:
+            raise InvalidError(f"the Attachments are above the limit of {limits.VALUE_BYTES // limits.MB} MB")
+        return files
+
     async def run(self, context: Context, services: Services) -> None:
+        note_unset(context, "To", "Cc", "Bcc", "Subject", "TextBody", "Attachments")
         to, cc, bcc = map(parse_addresses, (self.to, self.cc, self.bcc))
         if (count := len(to + cc + bcc)) > limits.RECIPIENTS:
             raise InvalidError(f"it has {count} recipients, above the limit of {limits.RECIPIENTS}")
@@ -53,7 +79,17 @@ class SendEmail(EffectTask):
             return
         is_html = self.body_format == "html"
         body = (_expand_html if is_html else expand_text)(self.text_body, context.variables)
-        context.log(await services.mailer.send(Mail(context.idempotency_key, self.subject, body, to, cc, bcc, is_html)))
+        mail = Mail(
+            context.idempotency_key, self.subject, body, to, cc, bcc, is_html, self._files(), self.skips_refused
+        )
+        context.log(await services.mailer.send(mail))
+
+
+def _listed(given: Any) -> list[Any]:
+    """One file or a list of them, in which a reference may have put a list again."""
+    if isinstance(given, list):
+        return [file for item in given for file in _listed(item)]
+    return [] if given is None else [given]
 
 
 def _expand_html(template: str, variables: Variables) -> str:

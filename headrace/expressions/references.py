@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -23,6 +22,7 @@ SYSTEM_VARIABLES = (EXECUTION_ID, EXECUTION_MODE, ERROR_INFO, INTEGRATION_NAME, 
 # Only the opening dollar is consumed, since in "costs $5 or $price$" the second one opens the real reference.
 _CANDIDATE = re.compile(r"\$(?=([^$\n]{1,500})\$)")
 _NAME = re.compile(r"`([^`.\[]*)([^`]*)`(.*)|([^.\[]*)(.*)", re.DOTALL)
+_BEGINS_AS_JSON = re.compile(r'[\s\[]*[{\[]\s*"')
 
 
 def is_config(name: str) -> bool:
@@ -45,15 +45,26 @@ class Reference:
             if len(value) > limits.TEXT_READ_AS_JSON:
                 limit = f"the limit of {limits.TEXT_READ_AS_JSON // limits.MB} MB for a path into text"
                 raise InvalidError(f"{self.name} is above {limit}; declare it as JSON_VALUE")
-            value = _json_in(value)
+            try:
+                value = _json_in(value)
+            except InvalidError as error:
+                raise InvalidError(f"{self} cannot be read: {error}") from None
         return get_path(value, self.path)
+
+    def __str__(self) -> str:
+        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        return f"${self.name}{steps}$"
 
 
 @lru_cache(maxsize=4)
 def _json_in(text: str) -> Any:
-    with suppress(InvalidError):
+    """Other text has no members. JSON that is broken has some, and none of them may pass for absent."""
+    try:
         return parse_json(text)
-    return None
+    except InvalidError:
+        if _BEGINS_AS_JSON.match(text):
+            raise
+        return None
 
 
 @lru_cache(maxsize=4096)
@@ -67,12 +78,16 @@ def parse_reference(text: str) -> Reference:
     return Reference(f"`{generated}`", parse_path(inside + outside))
 
 
-def names_in(value: Any) -> list[str]:
-    """Every name that the strings in a value may refer to."""
+def references_in(value: Any) -> list[Reference]:
+    """Everything that the strings in a value may refer to."""
     if isinstance(value, str):
-        return [parse_reference(match[1]).name for match in _CANDIDATE.finditer(value)]
+        return [parse_reference(match[1]) for match in _CANDIDATE.finditer(value)]
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [name for item in items for name in names_in(item)]
+    return [reference for item in items for reference in references_in(item)]
+
+
+def names_in(value: Any) -> list[str]:
+    return [reference.name for reference in references_in(value)]
 
 
 def split(text: str, variables: Mapping[str, Any]) -> Iterator[str | Reference]:

@@ -19,6 +19,8 @@ Variables = dict[str, Any]
 INT_RANGE = range(-(2**63), 2**63)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _DOUBLE = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|NaN|[+-]?Infinity")
+# An escaped backslash, a surrogate pair, or half of one.
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 class DataType(StrEnum):
@@ -87,11 +89,24 @@ def parse_json(text: str) -> Any:
     return value
 
 
-def _parse_leniently(text: str) -> Any:
+def read_json(text: str) -> Any:
+    """Read JSON and nothing else. Raises ValueError."""
     try:
         return from_json(text, allow_inf_nan=False)
+    except ValueError:
+        return from_json(_without_half_pairs(text), allow_inf_nan=False)
+
+
+def _without_half_pairs(text: str) -> str:
+    """A service that shortens text can cut an emoji in two. JSON allows the half, and it becomes U+FFFD."""
+    return _ESCAPE.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
+
+
+def _parse_leniently(text: str) -> Any:
+    try:
+        return read_json(text)
     except ValueError as error:
-        stripped = text.strip()
+        stripped = _without_half_pairs(text).strip()
         if not stripped.startswith(("{", "[", "'")):
             return text if stripped else None
         try:

@@ -91,7 +91,7 @@ def test_a_base_url_replaces_googles_and_blank_fields_are_left_out():
 def test_an_id_is_one_segment():
     parameters = {"projectsId": 12, "secretsId": "a/versions/1:access#", "versionsId": "latest"}
     request = build_request(SERVICES["Secret Manager - Access"], parameters, None)
-    assert request.url.endswith("/projects/12/secrets/a%2Fversions%2F1%3Aaccess%23/versions/latest:access")
+    assert request.url.endswith("/projects/12/secrets/a%2Fversions%2F1:access%23/versions/latest:access")
 
 
 def test_a_request_may_be_text_and_is_optional_for_a_workflow():

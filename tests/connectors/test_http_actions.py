@@ -95,6 +95,18 @@ def test_the_base_keeps_its_query_and_the_call_its_time_limit():
     assert (request.url, request.timeout, request.body, request.headers) == (f"{BASE}/a?key=k", 7, None, [])
 
 
+async def test_a_written_query_is_sent_as_it_is(service, send):
+    await send(action("HttpRequest", {"Url": {"path": "a%3Ab", "query": "?flag&sig=a%2Fb%20c"}}))
+    assert [(call.path, call.query) for call in service.calls] == [("/api/a%3Ab", "flag&sig=a%2Fb%20c")]
+
+
+@pytest.mark.parametrize(
+    ("asked", "body"), [({"ResponseHasBytes": True}, "gP8="), ({"ResponseCharset": "cp1252"}, "€ÿ")]
+)
+def test_a_reply_as_bytes_or_in_a_charset(asked, body):
+    assert read_reply(action("GET_a", asked), Reply("GET /a", 200, {}, b"\x80\xff")).payload[0]["ResponseBody"] == body
+
+
 def test_a_body_of_bytes():
     request = build_request(BASE, action("PUT_a", {"RequestBody": "AP8=", "RequestHasBytes": True}))
     assert (request.body, request.headers) == (b"\x00\xff", [("Content-Type", "application/octet-stream")])
@@ -109,7 +121,8 @@ def test_a_body_of_bytes():
         (action("GET_a/{id}"), "id has no value"),
         (action("GET_v1/{name}", {"Path parameters": {"name": "a/../../b"}}), "may not hold"),
         (action("GET_a/{id}", {"Path parameters": {"id": ".."}}), "may not hold"),
-        (action("GET_a", {"ResponseHasBytes": True}), "not supported"),
+        (action("GET_a", {"ResponseHasBytes": "perhaps"}), "not of type BOOLEAN"),
+        (action("GET_a", {"ResponseCharset": "klingon"}), "klingon is not known"),
         (action("PUT_a", {"RequestBody": "é", "RequestHasBytes": True}), "base64"),
         (action("HttpRequest", {"Method": "CONNECT"}), "not one of"),
         (action("HttpRequest", {"Url": "http://127.0.0.2/"}), "Url must be a JSON object"),
@@ -123,7 +136,7 @@ def test_wrong_calls(call, words):
 
 
 def test_an_error_fails_the_task_unless_told_otherwise():
-    reply = Reply("GET /a", 429, {}, "slow down")
+    reply = Reply("GET /a", 429, {}, b"slow down")
     with pytest.raises(TaskError, match="slow down") as caught:
         read_reply(action("GET_a"), reply)
     assert caught.value.code == 429

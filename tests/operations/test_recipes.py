@@ -201,3 +201,11 @@ def test_each_new_item_of_a_json_list_fires_once_across_edits(server, service, t
         "2",
         "3",
     ]
+
+
+def test_an_action_whose_answer_cannot_be_read_is_not_tried_again(server, service):
+    service.on("/trigger", *says(FOUND))
+    path = recipe(server, service)
+    service.on("/action", *says(b'{"status_code": 0, "status_message": "d\xe9j\xe0"}'))
+    assert "not text in the charset UTF-8" in server.ok("POST", f"{path}:run")["errors"][0]
+    assert len(failed_events(server, f"recipe:{path.rpartition('/')[2]}")) == len(service.to("/action")) == 1

@@ -25,9 +25,13 @@ class Call:
     path: str
     query: str
     headers: Message
-    body: str
+    content: bytes
     client_port: int
     time: float = field(default_factory=time.monotonic)
+
+    @property
+    def body(self):
+        return self.content.decode(errors="replace")
 
 
 @dataclass
@@ -43,7 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self):
         path, _, query = self.path.partition("?")
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode(errors="replace")
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         answer = self.server.answer(Call(self.command, path, query, self.headers, body, self.client_address[1]))
         content = answer.body if isinstance(answer.body, str | bytes) else json.dumps(answer.body)
         content = content.encode() if isinstance(content, str) else content
@@ -52,6 +56,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else content)
+        if "Content-Length" in answer.headers:  # It may promise more than was sent.
+            self.close_connection = True
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = _handle
 
@@ -118,17 +124,23 @@ class Service(ThreadingHTTPServer):
 
 
 class MailServer:
-    """Keeps what it is sent. It refuses addresses at refused.example."""
+    """Keeps what it is sent. It refuses addresses at refused.example, and each at grey.example the first time."""
 
-    def __init__(self):
+    def __init__(self, **options):
         self._received = []
-        self._controller = Controller(self, hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+        self._greylisted = set()
+        self._controller = Controller(
+            self, hostname="127.0.0.1", port=free_port(), server_hostname="localhost", **options
+        )
         self._controller.start()
         self.url = f"smtp://127.0.0.1:{self._controller.port}"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.endswith("@refused.example"):
             return "550 no such user"
+        if address.endswith("@grey.example") and address not in self._greylisted:
+            self._greylisted.add(address)
+            return "451 try again later"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

@@ -58,6 +58,17 @@ def test_bad_recipients_fail_by_name(server):
     assert "limit of 100" in integration.failure(text=",".join(address() for _ in range(101)))
 
 
+def test_attachments_that_cannot_be_sent_are_a_warning_and_then_no_mail(server, mail):
+    for wrong, cause in (
+        ({"Attachments": ["a.pdf"]}, "a file is an object"),
+        ({"AttachmentPath": ["a"]}, "not supported"),
+    ):
+        integration = sending(server, To=(to := address()), **wrong)
+        assert cause in integration.warnings[0]
+        assert cause in integration.failure()
+        assert mail.to(to) == []
+
+
 def test_a_link_shows_a_page_and_only_its_form_decides(server, mail):
     first, second = address(), address()
     run = server.publish(approval([first, second])).fire(text="<script>").reaches("SUSPENDED")

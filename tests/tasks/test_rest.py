@@ -6,14 +6,13 @@ from urllib.parse import parse_qsl
 import pytest
 
 from activities.http.guard import AddressGuard
-from activities.tasks.rest import expand_url
-from headrace.errors import InvalidError
 from headrace.settings import Settings
 from tests.support.documents import document, post, task, var
-from tests.support.server import Server
+from tests.support.server import Server, unique
 from tests.support.stubs import Answer, Service, free_port
 
 TEXT = var("text", "STRING", "IN")
+PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
 
 def fetch(server, service, **parameters):
@@ -42,44 +41,103 @@ def test_values_stay_values_in_query_headers_and_a_structured_body(server, servi
     )
 
 
-@pytest.mark.parametrize(
-    ("template", "value", "expected"),
-    [
-        ("$v$", " https://h/p?q=1\n", "https://h/p?q=1"),
-        ("$v$/x", "https://h/p", "https://h/p/x"),
-        ("https://\nh/$v$/x", "projects/p:run", "https://h/projects/p:run/x"),
-        ("https://h/$v$", "a?b#c d", "https://h/a%3Fb%23c%20d"),
-        ("https://$v$/x", "h:8443/base", "https://h:8443/base/x"),
-        ("https://$v$.h/x", "other.example/", "https://other.example%2F.h/x"),
-        ("https://h$v$", "@other.example", "https://h%40other.example"),
-        ("https://h$v$", "/p", "https://h/p"),
-        ("https://h/?$filter=$v$&$top=1", "a+b&c", "https://h/?$filter=a%2Bb%26c&$top=1"),
-    ],
-)
-def test_a_value_stays_in_its_part_of_a_url(template, value, expected):
-    assert expand_url(template, {"v": value}) == expected
+def test_a_file_travels_from_a_call_to_calls_a_folder_and_a_mail(server, service, mail, tmp_path):
+    service.on("/get", Answer(200, gzip.compress(PICTURE), {"Content-Type": "image/png", "Content-Encoding": "gzip"}))
+    server.ok("PUT", f"/connections/{(folder := unique('folder'))}", {"url": f"file://{tmp_path}"})
+    file = {"filename": "logo.png", "contentBytes": "$file$"}
+    upload = {"additionalHeaders": {"Content-Type": "multipart/form-data"}, "requestBody": {"logo": file}}
+    save = {"RemoteFile": "logo.png", "HasBytes": True, "ContentBytes": "$file$"}
+    action = {"connectionName": folder, "operation": "EXECUTE_ACTION", "actionName": "Upload"}
+    steps = [
+        post(service, "get", ["put"], parameters={"responseHasBytes": True, "responseBody": "$file$"}),
+        post(service, "put", ["upload"], parameters={"requestHasBytes": True, "requestBody": "$file$"}),
+        post(service, "upload", ["save"], parameters=upload),
+        task("GenericConnectorTask", "save", ["mail"], {**action, "connectorInputPayload": save}),
+        task("EmailTask", "mail", (), {"To": (to := f"{unique()}@example.com"), "Attachments": [file]}),
+    ]
+    server.publish(document(*steps)).call()
+    _, put, uploaded = service.calls
+    assert (put.content, put.headers["Content-Type"]) == (PICTURE, "application/octet-stream")
+    assert b"image/png\r\n\r\n" + PICTURE + b"\r\n--" in uploaded.content
+    assert (tmp_path / "logo.png").read_bytes() == PICTURE
+    assert [part.get_content() for part in mail.to(to)[0].iter_attachments()] == [PICTURE]
 
 
-@pytest.mark.parametrize("value", ["..", "a/../../b", "%2e%2e/b"])
-def test_a_value_cannot_climb_a_path(value):
-    with pytest.raises(InvalidError, match="leave its place"):
-        expand_url("https://h/users/$v$/name", {"v": value})
+def test_a_reply_that_is_no_text_fails_only_a_flow_that_looks_at_it(server, service):
+    service.on("/a", Answer(200, "4 €".encode("cp1252")))
+    assert "not text in the charset UTF-8 (at byte 2); set responseHasBytes" in fetch(server, service).failure()
+    assert fetch(server, service, responseCharset="windows-1252").call()["body"] == "4 €"
+    edge = {"taskId": "b", "condition": '$`Task_a_responseStatus`$ = "200 OK"'}
+    run = server.publish(document(post(service, "a", [edge]), post(service, "b"))).fire().reaches("SUCCEEDED")
+    assert "Nothing in the flow reads it" in run.logged["`Task_a_log`"][0]
+    edge["condition"] = '$`Task_a_responseBody`$ != ""'
+    assert "not text" in server.publish(document(post(service, "a", [edge]), post(service, "b"))).failure()
+    assert service.paths == ["/a", "/a", "/a", "/b", "/a"]
+    service.on("/a", Answer(409, b"d\xe9j\xe0"))
+    assert r"answered 409 Conflict: b'd\xe9j\xe0'" in fetch(server, service).failure()
 
 
-@pytest.mark.parametrize(
-    ("answer", "body"),
-    [
-        (Answer(200, gzip.compress("grüß".encode()), {"Content-Encoding": "gzip"}), "grüß"),
-        (Answer(200, "grüß".encode("latin-1"), {"Content-Type": "text/plain; charset=ISO-8859-1"}), "grüß"),
-        (Answer(200, "東京".encode("shift_jis"), {"Content-Type": 'text/plain; charset="Shift_JIS"'}), "東京"),
-        (Answer(200, "\ufeffé".encode(), {"Content-Type": "text/plain; charset=unheard-of"}), "é"),
-        (Answer(200, b"\xff"), "\ufffd"),
-        (Answer(204), ""),
-    ],
-)
-def test_replies_become_text(server, service, answer, body):
-    service.on("/a", answer)
-    assert fetch(server, service).call()["body"] == body
+def test_a_connection_gives_its_status_to_a_flow_that_leaves_the_bytes_alone(server, service):
+    service.on("/logo", Answer(200, PICTURE))
+    server.ok("PUT", f"/connections/{(site := unique('site'))}", {"url": service.url})
+
+    def reading(reference, path="logo"):
+        given = {"connectionName": site, "operation": "EXECUTE_ACTION", "actionName": "HttpRequest"}
+        given |= {
+            "connectorInputPayload": {"Url": {"path": path, "query": "q=$text$"}},
+            "connectorOutputPayload": "$r$",
+        }
+        steps = (
+            task("GenericConnectorTask", "get", ["b"], given),
+            post(service, "b", parameters={"requestBody": reference}),
+        )
+        return server.publish(document(*steps, variables=[TEXT]))
+
+    reading("$r[0].StatusCode$").call(text="a&b=+")
+    assert (service.calls[0].query, service.calls[1].body) == ("q=a%26b%3D%2B", "200")
+    for reference in ("$r[0].ResponseBody$", "$r$"):
+        assert "set ResponseHasBytes" in reading(reference).failure()
+    assert "needs $text$, which is not set" in reading("", "posts/$text$").failure()
+    assert service.paths == ["/logo", "/b", "/logo", "/logo"]
+
+
+@pytest.mark.parametrize("kind", ["JSON", "STRING"])
+def test_no_call_is_built_from_what_a_reply_lacks(server, service, kind):
+    latest = post(service, "latest", ["next"], parameters={"responseBody": "$post$"})
+    following = post(
+        service, "next", parameters={"url": f"{service.url}/posts/$post.id$", "requestBody": "$post.text$"}
+    )
+    integration = server.publish(document(latest, following, variables=[var("post", kind)]))
+    service.on("/latest", Answer(body={"id": 2**70 + 1, "text": "well \ud83d", "score": float("nan")}))
+    integration.call()
+    assert (service.calls[1].path, service.calls[1].body) == (f"/posts/{2**70 + 1}", "well \ufffd")
+    for body, cause in (("{}", "$post.id$, which is not set"), ('{"id": 7, "te', "is not valid JSON")):
+        service.on("/latest", Answer(body=body))
+        assert cause in integration.failure()
+    assert service.paths[2:] == ["/latest", "/latest"]
+    service.on("/latest", Answer(body={"id": 7}))
+    logged = integration.fire().reaches("SUCCEEDED").logged
+    assert logged["`Task_next_log`"] == ["$post.text$ is not set, so requestBody went without it"]
+
+
+def test_a_path_into_a_page_is_an_error(server, service):
+    assert "the text in text is no JSON" in fetch(server, service, requestBody="id=$text.id$").failure(
+        text="<h1>Sign in</h1>"
+    )
+
+
+def test_a_value_in_a_written_form_stays_one_value(server, service):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    fetch(server, service, additionalHeaders=form, requestBody="id=7&secret=$text$").call(text="a+b&admin=1")
+    assert parse_qsl(service.calls[0].body) == [("id", "7"), ("secret", "a+b&admin=1")]
+
+
+def test_a_cloud_functions_address_is_built_like_any_other(server, service):
+    function = task("CloudFunctionTask", "f", (), {"TriggerUrl": f"{service.url}/$text$?key=a%2Fb"})
+    integration = server.publish(document(function, variables=[TEXT]))
+    assert "needs $text$" in integration.failure()
+    integration.call(text="a?b")
+    assert [(call.path, call.query) for call in service.calls] == [("/a%3Fb", "key=a%2Fb")]
 
 
 def test_an_error_is_an_output_unless_it_is_thrown(server, service):

@@ -1,0 +1,81 @@
+"""What a mail server receives, without a server of ours."""
+
+from contextlib import closing
+
+import pytest
+
+from activities.mail import Mail, Mailer, parse_addresses
+from activities.named_files import read_file
+from headrace.errors import InvalidError, TaskError
+from headrace.settings import Settings
+from tests.support.server import unique
+from tests.support.stubs import MailServer
+
+
+async def send(server, *to, subject="", body="", sender="headrace@localhost", **more):
+    mailer = Mailer(Settings(smtp_url=server.url, mail_from=sender))
+    return await mailer.send(Mail("key", subject, body, parse_addresses(list(to)), **more))
+
+
+@pytest.mark.parametrize(
+    ("text", "addresses"),
+    [
+        ("Zoë <Zoe@BÜCHER.example>", ["Zoe@xn--bcher-kva.example"]),
+        ("a@straße.example; b@bu\u0308cher.example", ["a@xn--strae-oqa.example", "b@xn--bcher-kva.example"]),
+        ("a@उदाहरण.भारत, , b@例え。テスト", ["a@xn--p1b6ci4b4b3a.xn--h2brj9c", "b@xn--r8jz45g.xn--zckzah"]),
+        ("a@mail_1.local", ["a@mail_1.local"]),
+    ],
+)
+def test_domains_become_ascii(text, addresses):
+    assert parse_addresses([text]) == addresses
+
+
+@pytest.mark.parametrize("text", ["a@☃.example", "a@ü..example", "a@x.example b@x.example", "=?utf-8?q?b?=@x.example"])
+def test_what_is_no_address(text):
+    with pytest.raises(InvalidError, match="is not a mail address"):
+        parse_addresses([text])
+
+
+async def test_an_address_that_is_not_ascii_needs_smtputf8(mail):
+    await send(mail, to := f"{unique()}zoë@example.com")
+    assert len(mail.to(to)) == 1
+    with closing(MailServer(enable_SMTPUTF8=False)) as old:
+        with pytest.raises(TaskError, match=r"zoë@example.com .*SMTPUTF8") as caught:
+            await send(old, "a@example.com", to)
+        assert (caught.value.code, old.to("a@example.com")) == (400, [])
+        await send(old, "a@bücher.example", sender="Bücher Inc <shop@bücher.example>")
+        assert old.to("a@xn--bcher-kva.example")[0]["From"] == "Bücher Inc <shop@xn--bcher-kva.example>"
+
+
+async def test_everyone_gets_a_mail_once_or_nobody_does(mail):
+    good, grey = f"{unique()}@example.com", f"{unique()}@grey.example"
+    for other, code in ((grey, 503), ("a@refused.example", 400)):
+        with pytest.raises(TaskError, match=f"no mail was sent.*{other}") as caught:
+            await send(mail, good, other)
+        assert (caught.value.code, mail.to(good)) == (code, [])
+    line = await send(mail, good, grey, "a@refused.example", skips_refused=True)
+    assert line == f"Sent mail to {good}, {grey}; the server refused a@refused.example (550 no such user)"
+    assert (len(mail.to(good)), len(mail.to(grey))) == (1, 1)
+
+
+async def test_a_mail_that_is_too_large_is_not_worth_a_retry():
+    with closing(MailServer(data_size_limit=100)) as small, pytest.raises(TaskError, match="552") as caught:
+        await send(small, "a@example.com")
+    assert caught.value.code == 400
+
+
+@pytest.mark.parametrize("text", ["Grüße aus 東京 " * 12 + "😀", "=?utf-8?q?a=0ABcc=3A_b?=", "plain " * 30 + "x" * 99])
+async def test_subject_body_and_files_arrive_as_given(mail, text):
+    body = f"{text * 9}\n.\nFrom here \n"
+    files = [
+        {"filename": f"{text}.csv", "content": "é\n1\r\n"},
+        {"filename": "a.eml", "contentBytes": "AP8="},
+        {"filename": "empty", "content": ""},
+    ]
+    await send(mail, to := f"{unique()}@example.com", subject=text, body=body, attachments=list(map(read_file, files)))
+    (message,) = mail.to(to)
+    assert (message["Subject"], message["Bcc"], message["MIME-Version"]) == (text, None, "1.0")
+    assert message.get_body().get_content().splitlines() == body.splitlines()
+    first, *others = message.iter_attachments()
+    assert [part.get_content() for part in (first, *others)] == ["é\n1\r\n", b"\0\xff", b""]
+    assert first.get_filename() == f"{text}.csv"
