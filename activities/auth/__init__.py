@@ -16,6 +16,7 @@ from activities.auth.tokens import Token
 from activities.http.client import Http
 from activities.http.messages import SCRUBBED, Reply, Request
 from headrace.errors import NotFoundError, TaskError
+from headrace.expressions.values import DataType, adopt, quote, to_text
 from headrace.security.auth_profiles import AuthProfile, Certificate, ClientCertificate, Credential, Jwt
 from headrace.store.vault import Item, Vault
 
@@ -23,6 +24,7 @@ from headrace.store.vault import Item, Vault
 _SHORTEST_SCRUBBED = 8
 # An ID token's audience is by default the URL, so a flow with an id in its path gets a new one for each call.
 _KEPT_TOKENS = 1_000
+_DIGESTS = {"HS256": "sha256", "HS384": "sha384", "HS512": "sha512"}
 
 
 class Credentials:
@@ -58,7 +60,8 @@ class Credentials:
 
     async def redeem_code(self, name: str, code: str, redirect_uri: str) -> None:
         item = await self._vault.get("auth profile", name)
-        await oauth.redeem_code(self._http, self._vault, item, code, redirect_uri)
+        tls = await self._context(AuthProfile.model_validate(item.body), verify=True)
+        await oauth.redeem_code(self._http, self._vault, item, code, redirect_uri, tls)
 
     async def _send_with(self, token: Token | None, request: Request) -> Reply:
         if token is None:
@@ -106,13 +109,19 @@ def _fixed_token(credential: Credential) -> Token | None:
 
 
 def _sign(jwt: Jwt) -> str:
-    """HS256 over the header and payload exactly as their owner wrote them."""
+    """Over the header and payload exactly as their owner wrote them."""
+    header = adopt(jwt.jwt_header, DataType.JSON)
+    algorithm = to_text(header.get("alg", "HS256")) if isinstance(header, dict) else "HS256"
+    if algorithm not in _DIGESTS:
+        raise TaskError(
+            f"the jwtHeader's alg is {quote(algorithm)}, but a secret signs only {', '.join(_DIGESTS)}", 401
+        )
 
     def encode(data: bytes) -> str:
         return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
     signed = f"{encode(jwt.jwt_header.encode())}.{encode(jwt.jwt_payload.encode())}"
-    return f"{signed}.{encode(hmac.digest(jwt.secret.encode(), signed.encode(), 'sha256'))}"
+    return f"{signed}.{encode(hmac.digest(jwt.secret.encode(), signed.encode(), _DIGESTS[algorithm]))}"
 
 
 def _load_context(certificate: ClientCertificate, verify: bool) -> ssl.SSLContext:

@@ -50,6 +50,8 @@ def _refresh(credential: Credential, audience: str, transport: Callable[..., Sim
     wanted = account.service_account if account else oidc.service_account_email if oidc else ""
     scopes = account.scope.split() if account else _CLOUD
     own, _ = auth.default(scopes=_CLOUD, request=transport)
+    if wanted and getattr(own, "service_account_email", None) == "default":
+        own.refresh(transport)  # A Google machine learns its account's name only then.
     if not wanted or wanted == getattr(own, "service_account_email", None):
         scoped = own.with_scopes(scopes) if hasattr(own, "with_scopes") else own
         chosen = id_token.fetch_id_token_credentials(audience, transport) if oidc else scoped

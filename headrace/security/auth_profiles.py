@@ -6,6 +6,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 
 from headrace.errors import InvalidError, UnsupportedError
 
@@ -77,6 +78,7 @@ class OAuth2(Part):
     auth_params: dict[str, Any] = {}
     auth_code: str = ""
     access_token: AccessToken | None = None
+    renewing_until: SkipJsonSchema[float] = 0  # Set by the worker that is spending the refresh token.
 
 
 class ServiceAccount(Part):

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import hmac
 import json
@@ -10,14 +11,18 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from activities.auth import Credentials
 from activities.auth.tokens import Token
+from activities.http.client import Http
 from activities.http.messages import Request
 from cli.server.scratch import open_scratch
+from headrace.errors import TaskError
 from headrace.settings import Settings
 from tests.support.documents import document, post
 from tests.support.google import PARENT
 from tests.support.server import V1, Server, headrace, unique
 from tests.support.stubs import Answer, Service
+from tests.support.waiting import eventually
 
 
 def create(server, **credential):
@@ -92,6 +97,43 @@ def test_consent_is_given_once_and_then_refreshed(server, service):
     assert [form.get("code") or form["refresh_token"] for form in forms] == ["c", "r1", "r2"]
 
 
+async def test_a_refresh_token_is_spent_once_by_two_workers_and_outlives_a_cancel(service):
+    client = {"tokenEndpoint": f"{service.url}/token", "accessToken": {"refreshToken": "r1"}}
+    profile = {"displayName": "p", "decryptedCredential": {"oauth2AuthorizationCode": client}}
+    async with open_scratch(Settings()) as scratch:
+        await scratch.vault.add("auth profile", "p", "p", profile)
+        http = Http(Settings())
+
+        def in_a_new_worker():
+            return asyncio.create_task(Credentials(scratch.vault, http).send("p", Request("GET", f"{service.url}/api")))
+
+        service.on("/token", 503)
+        with pytest.raises(TaskError, match="got no token"):
+            await in_a_new_worker()
+        gate = service.hold("/token", issued("short", expires_in=1, refresh_token="r2"))
+        cancelled = in_a_new_worker()
+        await asyncio.to_thread(eventually, lambda: len(service.calls) == 2)
+        cancelled.cancel()
+        service.on("/token", issued("long", refresh_token="r3"))
+        others = [in_a_new_worker() for _ in range(4)]
+        gate.set()
+        await asyncio.gather(*others)
+        await http.aclose()
+    assert [dict(parse_qsl(call.body))["refresh_token"] for call in service.to("/token")] == ["r1", "r1", "r2"]
+    assert (cancelled.cancelled(), sent(service)) == (True, ["Bearer long"] * 4)
+
+
+def test_a_jwt_is_signed_as_its_header_says(server, service):
+    def signed_with(algorithm):
+        jwt = {"jwtHeader": json.dumps({"alg": algorithm}), "jwtPayload": "{}", "secret": "s"}
+        return calling(server, service, create(server, jwt=jwt))
+
+    assert "signs only HS256" in signed_with("RS256").failure()
+    signed_with("HS512").call()
+    signed, _, signature = sent(service)[0].removeprefix("Bearer ").rpartition(".")
+    assert base64.urlsafe_b64decode(signature + "==") == hmac.digest(b"s", signed.encode(), "sha512")
+
+
 def test_a_client_certificate_is_presented(server, v1):
     authority = trustme.CA()
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -116,7 +158,12 @@ def test_a_client_certificate_is_presented(server, v1):
         assert "certificate verify failed" in calling(server, service, inline["displayName"]).failure()
         for profile in (by_reference, inline):
             calling(server, service, profile["displayName"], disableSSLValidation=True).call()
-    assert service.paths == ["/api", "/api"]
+        service.on("/token", issued("bound"))
+        client = {"tokenEndpoint": f"{service.url}/token", "accessToken": {"refreshToken": "r"}}
+        consented = {"certificateId": certificate["name"], "decryptedCredential": {"oauth2AuthorizationCode": client}}
+        v1("authConfigs.create", parent=PARENT, body={"displayName": (name := unique()), **consented})
+        calling(server, service, name, disableSSLValidation=True).call()
+    assert service.paths == ["/api", "/api", "/token", "/api"]
 
 
 def test_a_profile_keeps_its_uuid_and_its_secret_through_an_edit(server, v1, service):
@@ -178,6 +225,21 @@ def test_googles_tokens_come_from_the_default_credentials(tmp_path, service):
             calling(server, service, create(server, serviceAccountCredentials={"serviceAccount": email})).call()
             calling(server, service, create(server, oidcToken={"serviceAccountEmail": email, "audience": "aud"})).call()
     assert sent(service) == [f"Bearer {token}" for token in ("own-access", id_token, "other-access", "other-id")]
+
+
+def test_a_google_machine_does_not_impersonate_its_own_account(tmp_path, service):
+    headers = {"Metadata-Flavor": "Google", "Content-Type": "application/json"}
+    service.on("/", Answer(headers=headers))
+    service.on("/computeMetadata/v1/project/project-id", Answer(200, "p", {"Content-Type": "application/text"}))
+    for account in ("default", "own@p.test"):
+        path = f"/computeMetadata/v1/instance/service-accounts/{account}"
+        service.on(f"{path}/", Answer(200, {"email": "own@p.test", "scopes": []}, headers))
+        service.on(f"{path}/token", Answer(200, {"access_token": "own-access", "expires_in": 3600}, headers))
+    stub = service.url.removeprefix("http://")
+    machine = {"GCE_METADATA_HOST": stub, "GCE_METADATA_IP": stub, "CLOUDSDK_CONFIG": tmp_path}
+    with Server(tmp_path, host_rewrites=f"*={service.url}", **machine) as server:
+        calling(server, service, create(server, serviceAccountCredentials={"serviceAccount": "own@p.test"})).call()
+    assert sent(service) == ["Bearer own-access"]
 
 
 async def test_only_the_latest_id_tokens_are_kept(service, monkeypatch):
