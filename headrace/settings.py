@@ -4,7 +4,7 @@ import json
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, IPvAnyNetwork, SecretStr, ValidationError
@@ -43,6 +43,8 @@ def _secret_web_address(url: SecretStr) -> SecretStr:
 def _mail_server(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("smtp://", "smtps://")):
         raise InvalidError("it should begin with smtp:// or smtps://")
+    if dict(parse_qsl(urlsplit(url.get_secret_value()).query)).get("starttls") not in (None, "required", "optional"):
+        raise InvalidError("its starttls should be required or optional")
     return url
 
 

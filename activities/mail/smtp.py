@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import socket
-from urllib.parse import unquote, urlsplit
+from ipaddress import ip_address
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import aiosmtplib
 
@@ -22,6 +23,7 @@ async def transmit(mail: Mail, sender: str, url: str) -> str:
         username=server.username and unquote(server.username),
         password=server.password and unquote(server.password),
         use_tls=server.scheme == "smtps",
+        start_tls=True if needs_starttls(url) else None,
         local_hostname=socket.gethostname(),
     )
     try:
@@ -30,12 +32,29 @@ async def transmit(mail: Mail, sender: str, url: str) -> str:
     except (aiosmtplib.SMTPException, OSError) as error:
         about_the_mail = isinstance(error, aiosmtplib.SMTPSenderRefused | aiosmtplib.SMTPDataError)
         code = 400 if about_the_mail and getattr(error, "code", 0) >= 500 else 503
-        raise TaskError(f"the mail server at {server.hostname} did not take the mail: {_cause(error)}", code) from None
+        cause = _cause(error)
+        if "STARTTLS extension not supported" in cause:
+            cause = "it offers no STARTTLS; use smtps://, or end HEADRACE_SMTP_URL with ?starttls=optional"
+        raise TaskError(f"the mail server at {server.hostname} did not take the mail: {cause}", code) from None
     line = f"Sent mail to {', '.join(address for address in mail.recipients if address not in refused)}"
     if refused:
         line += f"; the server refused {_list(refused)}"
         logger.warning("The mail server refused %d of the recipients of the mail %s", len(refused), mail.key)
     return line
+
+
+def needs_starttls(url: str) -> bool:
+    """Unless the URL says otherwise, a password leaves this machine only under TLS."""
+    server = urlsplit(url)
+    usual = "required" if server.password and not _is_loopback(server.hostname or "") else "optional"
+    return server.scheme == "smtp" and dict(parse_qsl(server.query)).get("starttls", usual) != "optional"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 async def _hand_over(client: aiosmtplib.SMTP, mail: Mail, sender: str) -> dict[str, aiosmtplib.SMTPRecipientRefused]:

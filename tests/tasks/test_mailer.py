@@ -1,10 +1,13 @@
 """What a mail server receives, without a server of ours."""
 
+import ssl
 from contextlib import closing
 
 import pytest
+import trustme
 
 from activities.mail import Mail, Mailer, parse_addresses
+from activities.mail.smtp import needs_starttls
 from activities.named_files import read_file
 from headrace.errors import InvalidError, TaskError
 from headrace.settings import Settings
@@ -12,8 +15,8 @@ from tests.support.server import unique
 from tests.support.stubs import MailServer
 
 
-async def send(server, *to, subject="", body="", sender="headrace@localhost", **more):
-    mailer = Mailer(Settings(smtp_url=server.url, mail_from=sender))
+async def send(server, *to, subject="", body="", sender="headrace@localhost", query="", **more):
+    mailer = Mailer(Settings(smtp_url=server.url + query, mail_from=sender))
     return await mailer.send(Mail("key", subject, body, parse_addresses(list(to)), **more))
 
 
@@ -79,3 +82,29 @@ async def test_subject_body_and_files_arrive_as_given(mail, text):
     first, *others = message.iter_attachments()
     assert [part.get_content() for part in (first, *others)] == ["é\n1\r\n", b"\0\xff", b""]
     assert first.get_filename() == f"{text}.csv"
+
+
+@pytest.mark.parametrize(
+    ("url", "needed"),
+    [
+        ("smtp://u:p@mail.example", True),
+        ("smtp://u:p@mail.example?starttls=optional", False),
+        ("smtp://u:p@[::1]:25", False),
+        ("smtps://u:p@mail.example", False),
+        ("smtp://mail.example", False),
+    ],
+)
+def test_a_password_leaves_the_machine_only_under_tls(url, needed):
+    assert needs_starttls(url) is needed
+
+
+async def test_starttls_can_be_required(mail, tmp_path, monkeypatch):
+    with pytest.raises(TaskError, match="offers no STARTTLS"):
+        await send(mail, "a@example.com", query="?starttls=required")
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    with closing(MailServer(tls_context=tls, require_starttls=True)) as secure:
+        await send(secure, "zoë@example.com", query="?starttls=required")
+        assert len(secure.to("zoë@example.com")) == 1
