@@ -78,7 +78,7 @@ class Feeds:
     async def _consume(self, feed: _Feed) -> None:
         async def handle(message: Message) -> None:
             time = message.publish_time.isoformat()
-            event = Event(message.id, message.data, message.attributes, time, message.ordering_key)
+            event = Event(message.id, message.content, message.attributes, time, message.ordering_key)
             await self._intake.take(feed.integration, feed.trigger, event)
 
         logger.info("%s listens to the topic %s", feed.integration, feed.trigger.topic)

@@ -1,5 +1,6 @@
 """Connections, and the routes by which other systems push to event triggers."""
 
+import asyncio
 import base64
 import hmac
 from typing import Annotated, Any
@@ -11,6 +12,8 @@ from api.access import Role, anyone, require
 from api.errors import describe_faults
 from api.service import UsesService
 from api.wire import Json, JsonRoute
+from headrace import limits
+from headrace.bodies import charset_of, decode, encode, unpack
 from headrace.errors import HeadraceError, InvalidError, NotFoundError
 from headrace.plan import Trigger
 from headrace.service.payload import Payload
@@ -92,7 +95,7 @@ async def push(service: UsesService, request: Request, name: str, trigger: str |
     try:
         message = Push.model_validate(await request.json()).message
         encoded = "".join(message.data.split()).rstrip("=")
-        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True).decode(errors="replace")
+        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
     except ValidationError as failure:
         raise InvalidError(describe_faults(failure.errors())) from None
     except ValueError:
@@ -104,7 +107,7 @@ async def push(service: UsesService, request: Request, name: str, trigger: str |
 @router.post("/integrations/{name}/webhook", status_code=202)
 @anyone
 async def webhook(service: UsesService, request: Request, name: str, trigger: str | None = None) -> Json:
-    """Fire a connector-event trigger with any body. With a secret bound, its HMAC-SHA256 admits the caller."""
+    """Fire a connector-event trigger with any text. With a secret bound, its HMAC-SHA256 admits the caller."""
     found, options = await _admit(service, request, name, trigger, "webhook")
     body = await request.body()
     if options:
@@ -114,4 +117,13 @@ async def webhook(service: UsesService, request: Request, name: str, trigger: st
         if not _is_among(signature, digest.hex(), digest.hex().upper(), base64.b64encode(digest).decode()):
             raise HeadraceError(f"the header {header} does not hold this body's signature", 401)
     identifier = request.headers.get(str(options.get("idHeader", "Idempotency-Key")), "")
-    return await _take(service, name, found, Event(identifier, body.decode("utf-8-sig", "replace")))
+    return await _take(service, name, found, Event(identifier, await asyncio.to_thread(_in_utf8, body, request)))
+
+
+def _in_utf8(body: bytes, request: Request) -> bytes:
+    try:
+        content = unpack(body, request.headers.get("Content-Encoding", ""), limits.REQUEST_BYTES)
+        return encode(decode(content, charset_of(request.state.content_type)), "UTF-8")
+    except InvalidError as error:
+        remedy = "send UTF-8 or declare the charset in Content-Type, and send other bytes as base64"
+        raise InvalidError(f"the body cannot be read: {error}; {remedy}", error.code) from None

@@ -45,6 +45,7 @@ class JsonRoute(APIRoute):
 
         async def as_json(request: Request) -> Response:
             authorize(request, self.endpoint)
+            request.state.content_type = request.headers.get("Content-Type", "")
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             return await handle(_JsonRequest(request.scope, request.receive))

@@ -1,14 +1,18 @@
 """What a kind of trigger is written against. Its base class says how it is fired."""
 
 from abc import abstractmethod
+from base64 import b64encode
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote_plus
 
 from pydantic import BaseModel, ConfigDict
 
+from headrace.bodies import decode
 from headrace.document.model import TriggerConfig
+from headrace.errors import InvalidError
 from headrace.expressions.references import expand_text
 from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need, Trigger, Variable
@@ -87,10 +91,21 @@ class Event:
     """What a broker or a caller delivers."""
 
     id: str  # The same on a redelivery. Empty when the sender gives none.
-    data: str
+    content: bytes  # Text is in UTF-8.
     attributes: dict[str, str] = field(default_factory=dict)
     time: str = ""
     ordering_key: str = ""
+
+    @cached_property
+    def data(self) -> str | None:
+        """None for bytes that are no text. A broker cannot be told to send others."""
+        try:
+            return decode(self.content, "UTF-8")
+        except InvalidError:
+            return None
+
+    def as_bytes(self) -> dict[str, str]:
+        return {"dataBytes": b64encode(self.content).decode()}
 
 
 @dataclass(frozen=True)
@@ -114,7 +129,7 @@ class EventKind(TriggerKind):
     @classmethod
     def payload(cls, event: Event) -> Any:
         """The value of its variable."""
-        return adopt(event.data, DataType.JSON)
+        return event.as_bytes() if event.data is None else adopt(event.data, DataType.JSON)
 
     def complete(self, draft: Draft) -> None:
         trigger, wanted = draft.trigger, self.subscription(draft)

@@ -31,7 +31,7 @@ class PubSubTrigger(EventKind):
     def payload(cls, event: Event) -> dict[str, Any]:
         """`data` is text, and not base64."""
         return {
-            "data": event.data,
+            **(event.as_bytes() if event.data is None else {"data": event.data}),
             "attributes": event.attributes,
             "messageId": event.id,
             "publishTime": event.time,

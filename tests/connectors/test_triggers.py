@@ -1,6 +1,7 @@
 """Event triggers that other systems push to."""
 
 import base64
+import gzip
 import hmac
 import json
 
@@ -80,6 +81,24 @@ def test_a_webhook_admits_only_a_body_that_is_signed(server, service):
     assert without_key(flow, "webhook", content='{"n": 2}', headers=signed).status_code == 401
     finished(server, without_key(flow, "webhook", content='{"n": 1}', headers=signed))
     assert [json.loads(call.body) for call in service.calls] == [{"n": 1}]
+
+
+def test_a_webhook_is_read_as_its_headers_say_and_never_guessed_at(server, service):
+    flow, body = hooked(server, service, unique()), '{"price": "4 €", "cut": "\\ud83d"}'.encode("cp1252")
+    path = f"/integrations/{flow.name}/webhook"
+    refused = server.http.post(path, content=body)
+    assert (refused.status_code, "not text in the charset UTF-8" in refused.text) == (400, True)
+    declared = {"Content-Type": "application/json; charset=windows-1252", "Content-Encoding": "gzip"}
+    assert server.http.post(path, content=gzip.compress(bytes(33 * 2**20), 1), headers=declared).status_code == 413
+    finished(server, server.http.post(path, content=gzip.compress(body), headers=declared))
+    assert [json.loads(call.body) for call in service.calls] == [{"price": "4 €", "cut": "\ufffd"}]
+
+
+def test_a_message_that_is_no_text_arrives_as_base64(server, service):
+    path = f"/integrations/{pushed_to(server, service).name}/push"
+    finished(server, server.http.post(path, json={"message": {"data": "AP8="}}))
+    message = json.loads(service.calls[0].body)
+    assert (message["dataBytes"], "data" in message) == ("AP8=", False)
 
 
 def test_a_webhook_can_name_its_headers_and_a_repeated_id_runs_once(server, service):

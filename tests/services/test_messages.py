@@ -120,7 +120,7 @@ async def test_a_message_arrives_whole(connect, topic):
         sent = await publish(connect(), "zwölf €", attributes='{"shop": "north", "count": 2}', orderingKey="k")
         await until(lambda: seen)
     [message] = seen
-    assert (message.id, message.data, message.ordering_key) == (sent, "zwölf €", "k")
+    assert (message.id, message.content.decode(), message.ordering_key) == (sent, "zwölf €", "k")
     assert message.attributes == {"shop": "north", "count": "2"}
     assert abs((datetime.now(UTC) - message.publish_time).total_seconds()) < 60
 
@@ -132,7 +132,10 @@ async def test_either_connectors_payload_names_the_topic(connect, topic):
         await publish(broker, {"a": 1}, topic=f"projects/elsewhere/topics/{topic}", attributes=None)
         await publish(broker, "b", exchangeName=topic, routingKey="eu.new", messageHeaders={"h": "v"})
         await until(lambda: len(seen) == 2)
-    assert {m.data: (m.ordering_key, m.attributes) for m in seen} == {'{"a":1}': ("", {}), "b": ("eu.new", {"h": "v"})}
+    assert {m.content.decode(): (m.ordering_key, m.attributes) for m in seen} == {
+        '{"a":1}': ("", {}),
+        "b": ("eu.new", {"h": "v"}),
+    }
 
 
 @both
@@ -159,7 +162,7 @@ async def test_a_failed_message_returns_after_a_pause_and_holds_up_no_other(conn
         await publish(broker, "second")
         await until(lambda: len(seen) == 3)
     assert time.monotonic() - began >= REDELIVERY_PAUSE
-    assert [m.data for m in seen] == ["first", "second", "first"]
+    assert [m.content.decode() for m in seen] == ["first", "second", "first"]
     assert seen[0] == seen[2]
 
 
@@ -178,7 +181,7 @@ async def test_only_what_was_not_handled_to_its_end_comes_again(connect, topic):
     await publish(broker, "while away")
     async with consuming(broker, topic) as after:
         await until(lambda: len(after) >= 2)
-    assert sorted(m.data for m in after) == ["interrupted", "while away"]
+    assert sorted(m.content.decode() for m in after) == ["interrupted", "while away"]
     assert before[1] in after
 
 
@@ -203,8 +206,8 @@ async def test_messages_and_consumers_outlive_a_restart(kind, connect, topic, ra
         await until(lambda: seen)
     async with consuming(broker, topic, "absent") as kept:
         await until(lambda: len(kept) == 2)
-    assert [m.data for m in seen] == ["after"]
-    assert sorted(m.data for m in kept) == ["after", "before"]
+    assert [m.content.decode() for m in seen] == ["after"]
+    assert sorted(m.content.decode() for m in kept) == ["after", "before"]
     assert PASSWORD not in caplog.text
 
 
@@ -214,7 +217,7 @@ async def test_an_existing_subscription_is_read_in_place_of_our_own(connect, top
     await publish(connect(), "waiting")
     async with consuming(connect(subscriptions={topic: theirs}), topic) as seen:
         await until(lambda: seen)
-    assert seen[0].data == "waiting"
+    assert seen[0].content.decode() == "waiting"
 
 
 @both
@@ -239,7 +242,7 @@ async def test_messages_without_ids_get_lasting_and_distinct_ones(connect, topic
         assert await witness.get(fail=False) is None  # The copies with ids reach no other subscriber.
     assert seen[0] == seen[2]
     assert seen[0].id != seen[1].id
-    assert (seen[0].data, seen[0].attributes, seen[0].ordering_key) == ("same \ufffd", {"n": "1", "raw": "x"}, "eu")
+    assert (seen[0].content, seen[0].attributes, seen[0].ordering_key) == (b"same \xff", {"n": "1", "raw": "x"}, "eu")
 
 
 @only_rabbitmq
@@ -261,7 +264,7 @@ async def test_exchanges_and_queues_that_exist_are_used_as_they_are(connect, top
             await until(lambda: seen)
         await publish(broker, "direct", exchangeName="", routingKey=queue.name, contentType="text/plain")
         direct = await queue.get(no_ack=True)
-    assert [m.data for m in seen] == ["for us"]
+    assert [m.content.decode() for m in seen] == ["for us"]
     assert (direct.body, direct.content_type, direct.delivery_mode) == (b"direct", "text/plain", 2)
 
 
@@ -276,7 +279,7 @@ async def test_a_removed_queue_is_made_again(connect, topic, rabbit):
             while len(seen) == 1:
                 await publish(broker, "later")
                 await asyncio.sleep(0.1)
-    assert seen[1].data == "later"
+    assert seen[1].content.decode() == "later"
 
 
 @only_rabbitmq

@@ -14,7 +14,7 @@ REDELIVERY_PAUSE = 2  # Seconds.
 @dataclass(frozen=True)
 class Message:
     id: str  # The same on a redelivery, and different between messages.
-    data: str
+    content: bytes
     attributes: dict[str, str]
     publish_time: datetime
     ordering_key: str = ""

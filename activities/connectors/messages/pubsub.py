@@ -136,8 +136,9 @@ def _find_credentials(key: dict[str, Any] | None) -> Credentials:
 
 
 def _read(message: Any) -> Message:
-    data = message.data.decode(errors="replace")
-    return Message(message.message_id, data, dict(message.attributes), message.publish_time, message.ordering_key)
+    return Message(
+        message.message_id, message.data, dict(message.attributes), message.publish_time, message.ordering_key
+    )
 
 
 @contextmanager

@@ -182,11 +182,10 @@ def _with_new_id(incoming: AbstractIncomingMessage) -> aio_pika.Message:
 def _read(incoming: AbstractIncomingMessage, message_id: str) -> Message:
     attributes = {name: _header_text(value) for name, value in incoming.headers.items()}
     key = attributes.pop(_FIRST_KEY, incoming.routing_key or "")
-    data = incoming.body.decode(errors="replace")
-    return Message(message_id, data, attributes, incoming.timestamp or datetime.now(UTC), key)
+    return Message(message_id, incoming.body, attributes, incoming.timestamp or datetime.now(UTC), key)
 
 
 def _header_text(value: object) -> str:
     if isinstance(value, bytes | bytearray):
-        return value.decode(errors="replace")
+        return value.decode(errors="backslashreplace")
     return to_text(to_jsonable_python(value, bytes_mode="base64", fallback=str))
