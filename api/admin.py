@@ -1,13 +1,12 @@
-"""Our own routes for running a server: applying documents, keys, and consent for auth profiles."""
+"""Our own routes for running a server: an execution's record, keys, and consent for auth profiles."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from api.access import Role, allow, anyone
-from api.google.versions import Upload
 from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace.service.payload import Payload
@@ -15,21 +14,10 @@ from headrace.service.payload import Payload
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)
 
 
-class Apply(Upload):
-    config_parameters: dict[str, Any] | None = None
-
-
 class NewKey(Payload):
     name: Annotated[str, Field(pattern=r"^[\w@.-]{1,100}$")]
     """Decisions are recorded under this name."""
     roles: Annotated[list[Role], Field(min_length=1)]
-
-
-@router.put("/integrations/{name}")
-async def apply(service: UsesService, name: str, body: Apply) -> Json:
-    """Upload and publish in one step, unless nothing has changed."""
-    changed, warnings = await service.publisher.apply_document(name, await body.read(), body.config_parameters)
-    return Json({"changed": changed, "warnings": list(map(str, warnings))})
 
 
 @router.get("/executions/{execution_id}")

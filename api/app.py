@@ -6,7 +6,20 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
-from api import admin, approvals, brakes, codec, connections, console, events, groups, health, outbox, recipes
+from api import (
+    admin,
+    approvals,
+    brakes,
+    codec,
+    connections,
+    console,
+    deploying,
+    events,
+    groups,
+    health,
+    outbox,
+    recipes,
+)
 from api.errors import handle_errors
 from api.gate import Gate
 from api.google import cases, credentials, executions, firing, openapi, suspensions, versions
@@ -16,7 +29,7 @@ from headrace.service.use_cases import Service
 _ROUTERS = (
     *(events.router, firing.router, firing.router_v2, openapi.router, versions.router),
     *(executions.router, executions.router_v2, suspensions.router, approvals.router, credentials.router),
-    *(cases.router, connections.router),
+    *(deploying.router, cases.router, connections.router),
     *(outbox.router, brakes.router, groups.router, recipes.router, admin.router, codec.router),
 )
 

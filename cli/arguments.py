@@ -17,7 +17,19 @@ Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help=PATH_HELP)]
 Config = Annotated[
     list[str] | None, typer.Option("--config", "-c", metavar="NAME=VALUE", help="A config variable's value.")
 ]
-Environment = Annotated[str | None, typer.Option("--env", help="A scaffold's environment.")]
+Environment = Annotated[
+    str | None, typer.Option("--env", help="Read config-values/ENV.yaml, or a scaffold's folder of that name.")
+]
+ConfigFiles = Annotated[
+    list[Path] | None, typer.Option("--config-file", metavar="FILE", help="Config values, in YAML or JSON.")
+]
+UnsetConfig = Annotated[
+    list[str] | None,
+    typer.Option("--unset-config", metavar="NAME", help="Forget the value that this variable was given earlier."),
+]
+ResetConfig = Annotated[
+    bool, typer.Option("--reset-config", help="Keep none of the config values that were given earlier.")
+]
 Inputs = Annotated[
     list[str] | None, typer.Option("--input", "-i", metavar="NAME=VALUE", help="An input, as text, JSON or @FILE.")
 ]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import access, connections, executions, files, operations, servers
+from cli.commands import access, connections, executions, files, operations, servers, versions
 from cli.environment import environment_warnings
 from cli.memory import tune_collector
 
@@ -47,6 +47,7 @@ for panel, commands in {
 app.command(hidden=True)(files.simulate)
 
 for group in (
+    versions.versions,
     executions.executions,
     executions.suspensions,
     *operations.GROUPS,

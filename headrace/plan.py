@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -271,12 +272,17 @@ class Plan(Message):
 
     def find_trigger(self, wanted: str | None, among: Callable[[Trigger], bool] | None = None) -> Trigger:
         """The trigger with this id or name; with neither, the only one. By default, of those that callers may fire."""
-        events_too = bool(wanted) or not any(trigger.is_api for trigger in self.triggers.values())
-        among = among or (lambda trigger: trigger.is_api or (events_too and trigger.takes_events))
-        offered = list(filter(among, self.triggers.values()))
-        matching = [trigger for trigger in offered if trigger.id == wanted] or [
-            trigger for trigger in offered if not wanted or trigger.id.partition("/")[2] == wanted
-        ]
+        # An API trigger comes first, then an event's, and last a schedule.
+        ranks = [among] if among else [attrgetter("is_api"), attrgetter("takes_events"), attrgetter("cron")]
+        ranked = [list(filter(rank, self.triggers.values())) for rank in ranks]
+        offered = [trigger for group in ranked for trigger in group] if wanted else next(filter(None, ranked), [])
+        named = [trigger for trigger in offered if not wanted or trigger.id.partition("/")[2] == wanted]
+        matching = (
+            [trigger for trigger in offered if trigger.id == wanted]
+            or [trigger for trigger in named if wanted and not trigger.cron]
+            or named
+            or [trigger for trigger in offered if trigger.cron and trigger.id.split("/")[1:2] == [wanted]]
+        )
         if len(matching) == 1:
             return matching[0]
         choices = ", ".join(trigger.id for trigger in offered) or "none"

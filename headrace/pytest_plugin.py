@@ -6,6 +6,7 @@ A flow runs in a process of its own, since a Temporal project's `activities` and
 import json
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -61,6 +62,9 @@ class Flow:
         done = subprocess.run(command, input=json.dumps(case), capture_output=True, text=True)
         if done.returncode:
             pytest.fail(done.stderr, pytrace=False)
+        for line in done.stderr.splitlines():
+            if line.startswith("--config: warning: "):
+                warnings.warn(line.replace("--config: warning: ", "config ", 1), stacklevel=2)
         return FlowResult(**json.loads(done.stdout))
 
 

@@ -34,6 +34,7 @@ async def _call(request: Request, service: Service, name: str, wanted: str) -> _
     published, form = await service.integrations.published(name), await request.form()
     plan = published.plan
     triggers = [item for item in plan.triggers.values() if item.is_api or item.takes_events]
+    triggers += [item for item in plan.triggers.values() if item.cron]
     trigger = plan.find_trigger(wanted) if wanted else next(iter(triggers), None)
     may_read = request.scope["caller"].holds(Role.VIEWER)
     inputs = trigger.inputs if trigger else []

@@ -9,12 +9,15 @@ from typing import Annotated
 
 from fastapi import Form, Query, Request, Response, UploadFile
 
+from api.access import Who
 from api.console.formats import counted, url
-from api.console.outlines import config_in_use, config_of
 from api.console.pages import console_router, go, is_refresh, page
 from api.service import UsesService
 from headrace.document.source import integration_name, read_text
 from headrace.errors import DocumentError, InvalidError, UnavailableError
+from headrace.expressions.values import same
+from headrace.service.config_values import Given
+from headrace.service.publishing import Candidate
 
 router = console_router()
 
@@ -52,6 +55,7 @@ async def list_integrations(
 async def upload(
     request: Request,
     service: UsesService,
+    caller: Who,
     file: UploadFile,
     name: Annotated[str, Form()] = "",
     publish: Annotated[bool, Form()] = False,
@@ -69,12 +73,20 @@ async def upload(
     if not publish:
         return go(request, address, f"{kept}.")
     try:
-        compiled = await service.publisher.compile(name, source, None)
+        candidate = await service.publisher.prepare(name, source, Given())
     except DocumentError as error:
         return go(request, address, f"{kept}, since it has {counted(len(error.problems), 'error')}.", "bad")
-    # An export's own config values are often those of another environment.
-    in_use = await config_in_use(service, version)
-    if any(value is None or in_use.get(key, value) != value for key, value in config_of(compiled.plan).items()):
+    if _needs_a_look(candidate):
         return go(request, address, f"{kept}. Check its config values, and then publish it.", "warn")
-    await service.publisher.publish(version, compiled)
-    return go(request, address, f"Version {version.number} is published.")
+    outcome = await service.publisher.publish(name, version.id, Given(), caller.name)
+    return go(
+        request, address, " ".join([f"Version {version.number} is published.", *(f"{note}." for note in outcome.notes)])
+    )
+
+
+def _needs_a_look(candidate: Candidate) -> bool:
+    """An export's own config values are often those of another environment."""
+    in_use = candidate.last_config.values if candidate.last_config else {}
+    values = candidate.settled.as_config(candidate.plan).values
+    differs = any(value is None or not same(in_use.get(key, value), value) for key, value in values.items())
+    return differs or bool(candidate.settled.warnings)

@@ -9,12 +9,13 @@ from cachetools import FIFOCache
 
 from api.console.graph import Drawing, draw
 from headrace.compiler import Compiled, draft_plan
+from headrace.compiler.config import DeclaredConfig
 from headrace.document.comparing import Secrets
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.engine.records import Record
 from headrace.errors import NotFoundError, Problem
 from headrace.expressions.references import is_config
-from headrace.expressions.values import Variables
+from headrace.expressions.values import Variables, same
 from headrace.plan import Plan, Variable
 from headrace.security.masking import scrubber
 from headrace.service.integrations import source_of
@@ -33,6 +34,8 @@ class Outline:
     drawing: Drawing
     problems: list[Problem]
     masked: set[str]
+    own_config: dict[str, Variable]  # With the values in the file.
+    other_config: Variables  # The values that are not the file's.
 
     @property
     def errors(self) -> list[Problem]:
@@ -48,26 +51,16 @@ def _read(data: dict[str, Any]) -> Document:
     return Document.model_validate(data, context=SKIP_FAULTS)
 
 
-def config_of(plan: Plan) -> Variables:
-    return {name: variable.default for name, variable in plan.variables.items() if is_config(name)}
-
-
-async def _variables_in_use(service: Service, version: Version) -> dict[str, Variable]:
-    if published := await service.integrations.find_published(version.integration):
-        return published.plan.variables
-    return plan.variables if (plan := await service.integrations.plan_of(version)) else {}
-
-
-async def config_in_use(service: Service, version: Version) -> Variables:
-    """The config values with which the integration is published, or else those with which this version was."""
-    return {name: item.default for name, item in (await _variables_in_use(service, version)).items() if is_config(name)}
-
-
 async def outline_of(service: Service, version: Version, given: Variables | None = None) -> Outline:
-    """As it would be published now, with the config values in use and those given."""
-    data, config = (await source_of(version)).data, await config_in_use(service, version) | (given or {})
+    """As its form would publish it: with the values given, and else those in use. None means the file's own."""
+    data = (await source_of(version)).data
+    configs = [
+        await service.integrations.config_of(version),
+        await service.integrations.config_in_use(version.integration),
+    ]
+    config = {key: value for each in configs if each for key, value in each.values.items()} | (given or {})
     # A value that is carried over stays masked, whatever this version says of it.
-    hidden = {name for name, item in (await _variables_in_use(service, version)).items() if item.masked}
+    hidden = {key for each in configs if each for key in each.declared.masked}
 
     def work() -> Outline:
         plan, findings = draft_plan(version.integration, data, service.publisher.kinds, config)
@@ -76,7 +69,11 @@ async def outline_of(service: Service, version: Version, given: Variables | None
         document = _read(secrets.hide(data))
         scrub = scrubber([*secrets.values(), *(config.get(key) for key in secrets.keys)])
         problems = [replace(item, message=scrub(item.message)) for item in (*findings.errors, *findings.warnings)]
-        return Outline(plan, document, draw(plan, document), problems, secrets.keys)
+        own = DeclaredConfig(data).own
+        other = {
+            key: config[key] for key in own if config.get(key) is not None and not same(config[key], own[key].default)
+        }
+        return Outline(plan, document, draw(plan, document), problems, secrets.keys, own, other)
 
     outline = await asyncio.to_thread(work)
     return replace(outline, problems=await service.publisher.warnings(Compiled(outline.plan, outline.problems)))

@@ -1,4 +1,4 @@
-"""An integration's graph and versions: publishing, comparing and downloading them."""
+"""An integration's graph and versions: publishing, comparing, downloading and going back to them."""
 
 import asyncio
 from collections import defaultdict
@@ -6,15 +6,17 @@ from collections import defaultdict
 from fastapi import Request, Response
 from starlette.datastructures import FormData
 
+from api.access import Who
 from api.console.fields import Field, field_for, values_of
 from api.console.formats import pretty, url
 from api.console.graph import describe_policy
-from api.console.outlines import Outline, config_in_use, config_of, outline_of
+from api.console.outlines import Outline, outline_of
 from api.console.pages import back, console_router, download, go, page
 from api.service import UsesService
 from headrace import limits
-from headrace.document.comparing import Secrets, compare
+from headrace.document.comparing import Secrets
 from headrace.errors import InvalidError, Problem
+from headrace.service.config_values import Given
 from headrace.service.integrations import source_of
 from headrace.store.versions import Version, VersionState
 
@@ -27,7 +29,7 @@ def _published(found: list[Version]) -> Version | None:
 
 def _config_fields(outline: Outline, form: FormData) -> list[Field]:
     plan = outline.plan
-    return [field_for(key, plan.variables[key], form, key in outline.masked) for key in config_of(plan)]
+    return [field_for(key, plan.variables[key], form, key in outline.masked) for key in outline.own_config]
 
 
 @router.get("")
@@ -66,7 +68,7 @@ async def list_versions(request: Request, service: UsesService, name: str, old: 
     after = await service.integrations.version(name, new) if new else found[0]
     earlier = next((item for item in found if item.number < after.number), after)
     before = await service.integrations.version(name, old) if old else earlier
-    changes = await asyncio.to_thread(compare, (await source_of(before)).data, (await source_of(after)).data)
+    changes = await service.integrations.compare(before, after)
     return await page(
         request,
         "versions.html",
@@ -90,15 +92,23 @@ async def download_version(service: UsesService, name: str, version_id: str) -> 
 
 
 @router.post("/versions/{version_id}/publish")
-async def publish(request: Request, service: UsesService, name: str, version_id: str) -> Response:
-    """A config value that is left empty stays as it is in use."""
-    version = await service.integrations.version(name, version_id)
-    given = values_of(_config_fields(await outline_of(service, version), await request.form()))
-    if errors := (await outline_of(service, version, given)).errors:
+async def publish(request: Request, service: UsesService, caller: Who, name: str, version_id: str) -> Response:
+    """A config value that is left empty stays as it is in use, unless it is ticked to be reset."""
+    version, form = await service.integrations.version(name, version_id), await request.form()
+    shown = await outline_of(service, version)
+    reset = dict.fromkeys(key for key in shown.other_config if key in form.getlist("reset"))
+    entered = reset | values_of(_config_fields(shown, form))
+    if errors := (await outline_of(service, version, entered)).errors:
         raise InvalidError(f"version {version.number} was not published: {errors[0]}")
-    config = await config_in_use(service, version) | given
-    await service.publisher.publish_version(name, version_id, config)
+    await service.publisher.publish(name, version_id, Given(shown.other_config | entered), caller.name)
     return go(request, url("integrations", name), f"Version {version.number} is published.")
+
+
+@router.post("/versions/{version_id}/rollback")
+async def roll_back(request: Request, service: UsesService, caller: Who, name: str, version_id: str) -> Response:
+    number = (await service.integrations.version(name, version_id)).number
+    await service.publisher.roll_back(name, number, caller.name)
+    return back(request, f"Version {number} is published again, with the config values that it had.")
 
 
 @router.post("/versions/{version_id}/unpublish")

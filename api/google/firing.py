@@ -107,10 +107,9 @@ async def execute_event(service: UsesService, name: str, inputs: Inputs = None, 
 
 
 async def _tested(service: Service, fired: Fired) -> Json:
-    if fired.record is None:
-        return Json({"executionId": fired.execution_id})
-    answer = await _answer(service, fired.record)
-    return Json({key: value for key, value in answer.items() if key != "outputParameters"})
+    answer = await _answer(service, fired.record) if fired.record else {"executionId": fired.execution_id}
+    answer.pop("outputParameters", None)
+    return Json(answer | ({"warnings": list(map(str, fired.warnings))} if fired.warnings else {}))
 
 
 @router.post("/integrations/{name}:test")

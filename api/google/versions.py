@@ -5,14 +5,18 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query
 
+from api.access import Who
 from api.google.listing import Listing, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router, unless_any
 from api.service import UsesService
 from api.wire import Json
+from headrace.compiler.config import short_name
 from headrace.document.source import Format, Source, read_text
 from headrace.expressions.values import json_text
+from headrace.service.config_values import Given
 from headrace.service.integrations import source_from, source_of
 from headrace.service.payload import Payload
+from headrace.service.publishing import Outcome
 from headrace.store.versions import Version
 
 router = google_router("Versions")
@@ -33,9 +37,25 @@ class Upload(Payload):
         return await asyncio.to_thread(read_text, self.content, as_format(self.file_format))
 
 
-class Publish(Payload):
+class ConfigValues(Payload):
     config_parameters: dict[str, Any] | None = None
+    """A value that was given earlier is kept. null takes a variable back to the document's own value."""
+    reset_config: bool = False
+    """Keep none of the values that were given earlier. This field is Headrace's own."""
+
+    def given(self) -> Given:
+        return Given(self.config_parameters or {}, self.reset_config)
+
+
+class Publish(ConfigValues):
     validate_only: bool = False
+
+
+def remarks(outcome: Outcome) -> dict[str, list[str]]:
+    """Those that there are."""
+    kept = list(map(short_name, outcome.kept))
+    found = {"warnings": list(map(str, outcome.warnings)), "notes": outcome.notes, "keptConfig": kept}
+    return {key: items for key, items in found.items() if items}
 
 
 def as_format(given: FileFormat) -> Format:
@@ -103,11 +123,11 @@ async def upload(service: UsesService, parent: Location, name: str, body: Upload
 
 
 @router.post(_VERSION + ":publish")
-async def publish(service: UsesService, name: str, version_id: str, body: Publish | None = None) -> Json:
-    """Compile a version and make it the one that answers triggers. `warnings` in the reply is Headrace's own."""
+async def publish(service: UsesService, caller: Who, name: str, version_id: str, body: Publish | None = None) -> Json:
+    """Compile a version and make it the one that answers triggers. What the reply holds is Headrace's own."""
     body = body or Publish()
-    warnings = await service.publisher.publish_version(name, version_id, body.config_parameters, body.validate_only)
-    return Json({"warnings": list(map(str, warnings))} if warnings else {})
+    outcome = await service.publisher.publish(name, version_id, body.given(), caller.name, body.validate_only)
+    return Json(remarks(outcome))
 
 
 @router.post(_VERSION + ":unpublish")

@@ -1,14 +1,18 @@
-"""`headrace apply`: puts what files hold on a server."""
+"""`headrace apply`: puts what files hold on a server, or shows what that would change."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import typer
 
+from cli.arguments import plain_text
 from cli.commands.session import V1, segment
-from cli.files.declarations import Declaration, from_environment
-from cli.files.documents import Selection, load_for_publishing, report
+from cli.files.declarations import Declaration, from_environment, reads_environment
+from cli.files.documents import Batch, Loaded, Selection, load_for_publishing, refusal, report
 from cli.remote import Remote
-from headrace.errors import InvalidError
+from headrace.compiler.needs import unmet_needs
+from headrace.document.comparing import leaves
+from headrace.errors import HeadraceError, InvalidError
 
 # Google's routes update with PATCH and create with POST. Ours do both with PUT.
 _ROUTES = {
@@ -20,6 +24,9 @@ _ROUTES = {
     "scheduledTasks": ("PUT", "/scheduled-tasks"),
     "brakes": ("PUT", "/brakes"),
 }
+_COLOURS = {"+": "green", "-": "red"}
+
+Reply = dict[str, Any]
 
 
 async def _declare(server: Remote, declaration: Declaration) -> str:
@@ -33,26 +40,118 @@ async def _declare(server: Remote, declaration: Declaration) -> str:
     return declaration.outcome(absent or reply.status_code == 201)
 
 
-async def apply_files(server: Remote, selection: Selection, paused: bool, as_json: bool) -> list[dict[str, Any]]:
-    batch = load_for_publishing(selection)
-    if not (batch.loaded or batch.declarations):
-        raise InvalidError(f"there is nothing to apply in {', '.join(selection.paths)}")
-    lines = [await _declare(server, item) for item in batch.declarations if not item.section.needs_integrations]
-    results = []
-    for name, item in zip(batch.names, batch.loaded, strict=True):
-        body = {"content": item.source.text, "fileFormat": item.source.format, "configParameters": item.config}
-        if paused:  # First, so that no schedule fires in between.
-            await server.call("POST", f"/brakes/{name}:pause")
-        reply = await server.call("PUT", f"/integrations/{name}", body)
-        # The server cannot know that the rest of the batch is about to follow.
-        ahead = tuple(f"it calls {other}," for other in batch.names)
-        warnings = [line for line in reply["warnings"] if not any(text in line for text in ahead)]
-        results.append({"name": name, "changed": reply["changed"], "warnings": warnings})
+def _difference(change: Reply, indent: str) -> list[str]:
+    lines = [
+        typer.style(indent + ("..." if line[0] == "@" else f"{line[0]} {plain_text(line[1:])}"), _COLOURS.get(line[0]))
+        for line in change["lines"]
+    ]
+    if change["linesLeftOut"]:
+        lines.append(f"{indent}... and {change['linesLeftOut']:,} more lines")
+    return lines or [f"{indent}The change is in a secret."]
+
+
+def _secret_fields(declaration: Declaration, batch: Batch) -> list[str]:
+    """Those that come from the environment, and the inputs that an integration in the batch masks."""
+    plans = [item.compiled.plan for item in batch.loaded if item.compiled.plan.integration == declaration.name]
+    masked = [f"parameters.{name}" for plan in plans for name, variable in plan.variables.items() if variable.masked]
+    return masked + [path for path, value in leaves(declaration.body).items() if reads_environment(value)]
+
+
+@dataclass(frozen=True)
+class Applying:
+    server: Remote
+    selection: Selection
+    paused: bool
+    as_json: bool
+
+    async def run(self, dry_run: bool) -> list[Reply]:
+        batch = load_for_publishing(self.selection)
+        if not (batch.loaded or batch.declarations):
+            raise InvalidError(f"there is nothing to apply in {', '.join(self.selection.paths)}")
+        previews = await self._previews(batch)
+        return await (self._show(batch, previews) if dry_run else self._apply(batch))
+
+    async def _previews(self, batch: Batch) -> list[Reply]:
+        """The config values that the server keeps can be wrong for a document, and then none is to be published."""
+        previews = []
+        for name, item in zip(batch.names, batch.loaded, strict=True):
+            try:
+                body = self._body(item) | {"secret": item.config.secret}
+                previews.append(await self.server.call("POST", f"/integrations/{name}:preview", body))
+            except HeadraceError as error:
+                if error.code != InvalidError.code:
+                    raise
+                for line in error.message.splitlines():
+                    typer.secho(f"{item.path}: {line}", fg="red", err=True)
+        if broken := len(batch.loaded) - len(previews):
+            raise refusal(broken)
+        return previews
+
+    async def _apply(self, batch: Batch) -> list[Reply]:
+        for declaration in (item for item in batch.declarations if not item.section.needs_integrations):
+            self._say(await _declare(self.server, declaration))
+        results = []
+        for name, item in zip(batch.names, batch.loaded, strict=True):
+            if self.paused:  # First, so that no schedule fires in between.
+                await self.server.call("POST", f"/brakes/{name}:pause")
+            reply = await self.server.call("PUT", f"/integrations/{name}", self._body(item))
+            results.append(
+                self._report(batch, item, reply, f"{'Published' if reply['changed'] else 'Unchanged:'} {name}")
+            )
+        for declaration in (item for item in batch.declarations if item.section.needs_integrations):
+            self._say(await _declare(self.server, declaration))
+        if any("keptConfig" in result for result in results):
+            self._say("To forget a config value, apply with --unset-config NAME, or with --reset-config for all.")
+        return results
+
+    async def _show(self, batch: Batch, previews: list[Reply]) -> list[Reply]:
+        results = []
+        for name, item, reply in zip(batch.names, batch.loaded, previews, strict=True):
+            against = f"in place of version {reply['comparedWith']}" if reply["comparedWith"] else "which is new"
+            heading = f"Would publish {name}, {against}" if reply["changed"] else f"Unchanged: {name}"
+            results.append(self._report(batch, item, reply, heading))
+            for change in reply["changes"]:
+                self._say(f"  {plain_text(change['subject'])}: {change['verb']}", *_difference(change, "    "))
+            if reply["changed"] and reply["comparedWith"] and not reply["changes"]:
+                self._say("  No setting differs.")
+            if self.paused:
+                self._say(f"Would pause {name}")
+        results += [await self._show_declaration(batch, declaration) for declaration in batch.declarations]
+        self._say("This was a dry run, and nothing was changed.")
+        return results
+
+    async def _show_declaration(self, batch: Batch, declaration: Declaration) -> Reply:
+        with declaration.naming_errors():
+            body = {
+                **{"section": declaration.section.key, "key": declaration.key},
+                "body": from_environment(declaration.body),
+                "secret": _secret_fields(declaration, batch),
+                "withIntegration": declaration.name in batch.names,
+            }
+            reply: Reply = await self.server.call("POST", "/declarations:preview", body)
+        subject = f"the {declaration.section.noun} {declaration.name}"
+        for change in reply["changes"]:
+            self._say(
+                f"Would {'create' if change['verb'] == 'added' else 'update'} {subject}", *_difference(change, "  ")
+            )
+        if not reply["changed"]:
+            self._say(f"Unchanged: {subject}")
+        return {"name": declaration.name, "section": declaration.section.key, **reply}
+
+    def _body(self, item: Loaded) -> Reply:
+        config = {"configParameters": item.config.values, "resetConfig": self.selection.config.reset}
+        return {"content": item.source.text, "fileFormat": item.source.format, **config}
+
+    def _report(self, batch: Batch, item: Loaded, reply: Reply, heading: str) -> Reply:
+        # The server cannot know what else the batch holds.
+        plan = item.compiled.plan
+        ahead = {*map(str, unmet_needs(plan, ()))} - {*map(str, unmet_needs(plan, batch.holds))}
+        warnings = [line for line in reply["warnings"] if line not in ahead]
         report(item.path, [problem for problem in item.compiled.warnings if str(problem) not in warnings])
-        lines += [
-            *(f"{item.path}: {line}" for line in warnings),
-            f"{'Published' if reply['changed'] else 'Unchanged:'} {name}",
-        ]
-    lines += [await _declare(server, item) for item in batch.declarations if item.section.needs_integrations]
-    typer.echo("\n".join(lines), err=as_json)
-    return results
+        self._say(
+            *(f"{item.path}: {line}" for line in warnings), heading, *(f"  {note}" for note in reply.get("notes", ()))
+        )
+        return {"name": plan.integration, **reply, "warnings": warnings}
+
+    def _say(self, *lines: str) -> None:
+        typer.echo("\n".join(lines), err=self.as_json)

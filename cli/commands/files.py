@@ -12,11 +12,14 @@ import typer
 from cli.arguments import (
     AsJson,
     Config,
+    ConfigFiles,
     Environment,
     Inputs,
     Paths,
+    ResetConfig,
     TaskModules,
     TriggerName,
+    UnsetConfig,
     Url,
     print_json,
     reporting_errors,
@@ -25,14 +28,24 @@ from cli.commands.session import talk
 
 
 def check(
-    paths: Paths, config: Config = None, environment: Environment = None, as_json: AsJson = False, _: TaskModules = None
+    paths: Paths,
+    config: Config = None,
+    config_files: ConfigFiles = None,
+    environment: Environment = None,
+    as_json: AsJson = False,
+    _: TaskModules = None,
 ) -> None:
     """Compile integrations, and report all that is wrong with them and all that they still need."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
     from cli.local.check import check_files
 
     with reporting_errors():
-        raise typer.Exit(0 if check_files(Selection(paths, config or [], environment), as_json) else 1)
+        raise typer.Exit(
+            0
+            if check_files(Selection(paths, ConfigOptions(config or [], environment, config_files or [])), as_json)
+            else 1
+        )
 
 
 def run(
@@ -43,16 +56,18 @@ def run(
         bool, typer.Option("--async", help="Run in ASYNC mode, in which failurePolicy applies.")
     ] = False,
     config: Config = None,
+    config_files: ConfigFiles = None,
     environment: Environment = None,
     _: TaskModules = None,
 ) -> None:
     """Run the first integration to its end, and print its outputs as JSON. It may call the others."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
     from cli.local.run import run_once
     from headrace.settings import load_settings
 
     with reporting_errors():
-        selection = Selection(paths, config or [], environment)
+        selection = Selection(paths, ConfigOptions(config or [], environment, config_files or []))
         succeeded = asyncio.run(run_once(load_settings(), selection, inputs or [], trigger, asynchronous))
     raise typer.Exit(0 if succeeded else 1)
 
@@ -62,29 +77,41 @@ def test(
     keyword: Annotated[str, typer.Option("-k", help="Only the cases whose path or name holds this.")] = "",
     junit: Annotated[Path | None, typer.Option("--junit-xml", help="Write a JUnit report here.")] = None,
     config: Config = None,
+    config_files: ConfigFiles = None,
     environment: Environment = None,
     _: TaskModules = None,
 ) -> None:
     """Run the test cases among the files, with no server, no waiting and no outside service."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
     from cli.local.testing import run_tests
     from headrace.settings import load_settings
 
     with reporting_errors():
         raise typer.Exit(
-            asyncio.run(run_tests(load_settings(), Selection(paths, config or [], environment), keyword, junit))
+            asyncio.run(
+                run_tests(
+                    load_settings(),
+                    Selection(paths, ConfigOptions(config or [], environment, config_files or [])),
+                    keyword,
+                    junit,
+                )
+            )
         )
 
 
 def simulate(paths: Paths, config: Config = None, _: TaskModules = None) -> None:
     """For the pytest fixture: run the test case on standard input, and print what happened."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
     from cli.local import testing
     from headrace.settings import load_settings
 
     # The user's tasks may print.
     with reporting_errors(), redirect_stdout(sys.stderr):
-        result = asyncio.run(testing.simulate(load_settings(), Selection(paths, config or []), json.load(sys.stdin)))
+        result = asyncio.run(
+            testing.simulate(load_settings(), Selection(paths, ConfigOptions(config or [])), json.load(sys.stdin))
+        )
     print_json(result)
 
 
@@ -94,11 +121,12 @@ def graph(
     _: TaskModules = None,
 ) -> None:
     """Print an integration as a Mermaid flowchart."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection, load_first
     from cli.files.mermaid import to_mermaid
 
     with reporting_errors():
-        typer.echo(to_mermaid(load_first(Selection([path], [], environment))[1].compiled.plan))
+        typer.echo(to_mermaid(load_first(Selection([path], ConfigOptions(environment=environment)))[1].compiled.plan))
 
 
 def schema(_: TaskModules = None) -> None:
@@ -113,17 +141,26 @@ def schema(_: TaskModules = None) -> None:
 def apply(
     paths: Paths,
     paused: Annotated[bool, typer.Option("--paused", help="Pause the integrations first.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     config: Config = None,
+    config_files: ConfigFiles = None,
     environment: Environment = None,
+    unset: UnsetConfig = None,
+    reset: ResetConfig = False,
     url: Url = None,
     as_json: AsJson = False,
     _: TaskModules = None,
 ) -> None:
-    """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone."""
-    from cli.commands.applying import apply_files
+    """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone.
+
+    Config values that were given earlier are kept.
+    """
+    from cli.commands.applying import Applying
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
 
-    selection = Selection(paths, config or [], environment)
-    results = talk(url, lambda server: apply_files(server, selection, paused, as_json))
+    options = ConfigOptions(config or [], environment, config_files or [], unset or [], reset)
+    selection = Selection(paths, options, keeps_config=True)
+    results = talk(url, lambda server: Applying(server, selection, paused, as_json).run(dry_run))
     if as_json:
         print_json(results)

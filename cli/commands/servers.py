@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from cli.arguments import PATH_HELP, Config, DataDir, Environment, TaskModules, reporting_errors
+from cli.arguments import (
+    PATH_HELP,
+    Config,
+    ConfigFiles,
+    DataDir,
+    Environment,
+    ResetConfig,
+    TaskModules,
+    UnsetConfig,
+    reporting_errors,
+)
 
 Port = Annotated[int | None, typer.Option("--port", help="The API's port.", show_default="8080")]
 Host = Annotated[
@@ -22,17 +32,22 @@ def serve(
     data_dir: DataDir = None,
     watch: Annotated[bool, typer.Option("--watch", help="Publish the files again when they are saved.")] = False,
     config: Config = None,
+    config_files: ConfigFiles = None,
     environment: Environment = None,
+    unset: UnsetConfig = None,
+    reset: ResetConfig = False,
     _: TaskModules = None,
 ) -> None:
     """Start the API, a worker, and Temporal with its web UI, and publish the given integrations."""
+    from cli.files.config_values import ConfigOptions
     from cli.files.documents import Selection
     from cli.server.serve import serve_until_stopped
     from headrace.settings import load_settings
 
     with reporting_errors():
         settings = load_settings(port=port, host=host, data_dir=data_dir)
-        asyncio.run(serve_until_stopped(settings, Selection(paths or [], config or [], environment), watch))
+        options = ConfigOptions(config or [], environment, config_files or [], unset or [], reset)
+        asyncio.run(serve_until_stopped(settings, Selection(paths or [], options, keeps_config=True), watch))
 
 
 def api(port: Port = None, host: Host = None, data_dir: DataDir = None, _: TaskModules = None) -> None:

@@ -11,6 +11,9 @@ from typing import Any
 from urllib.parse import quote
 
 from headrace.errors import HeadraceError, InvalidError
+from headrace.expressions.values import json_text
+
+_FROM_ENVIRONMENT = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)\}")
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,10 @@ def in_order(declarations: list[Declaration]) -> list[Declaration]:
     return sorted(declarations, key=lambda item: list(SECTIONS.values()).index(item.section))
 
 
+def reads_environment(value: Any) -> bool:
+    return bool(_FROM_ENVIRONMENT.search(json_text(value)))
+
+
 def from_environment(value: Any) -> Any:
     """`${NAME}` keeps a secret out of the file."""
 
@@ -111,4 +118,4 @@ def from_environment(value: Any) -> Any:
         return {key: from_environment(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(from_environment, value))
-    return re.sub(r"\$\{([A-Z_][A-Z0-9_]*)\}", look_up, value) if isinstance(value, str) else value
+    return _FROM_ENVIRONMENT.sub(look_up, value) if isinstance(value, str) else value

@@ -1,22 +1,21 @@
 """Finds, reads and compiles the files named on the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from cli.arguments import assignments
 from cli.extensions import extensions
+from cli.files.config_values import FOLDER, ConfigOptions, ConfigSources, DocumentConfig, ValuesError
 from cli.files.declarations import Declaration, declarations_in, in_order
 from cli.files.scaffold import is_scaffold, read_scaffold
-from headrace.compiler import Compiled, compile_document
-from headrace.document.source import Source, check_name, integration_name, read_file
+from headrace.compiler import Compiled, compile_document, draft_plan
+from headrace.document.source import SUFFIXES, Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.typed import unwrap
 
-_SUFFIXES = (".json", ".yaml", ".yml")
 _CASE_SECTIONS = {"testTaskConfigs", "test_task_configs", "testInputParameters", "test_input_parameters"}
 _SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
 
@@ -36,27 +35,35 @@ class File:
 @dataclass(frozen=True)
 class Selection:
     paths: list[str]
-    config: list[str] = field(default_factory=list)
-    environment: str | None = None
+    config: ConfigOptions = field(default_factory=ConfigOptions)
+    keeps_config: bool = False  # It goes to a server, which adds the config values that were given earlier.
 
-    def files(self) -> Iterator[File]:
+    def _named_paths(self) -> Iterator[tuple[str, Path]]:
         for argument in self.paths:
             name, equals, rest = argument.partition("=")
             named = equals and not Path(argument).exists()
-            name, path = (check_name(name), Path(rest)) if named else ("", Path(argument))
+            yield (check_name(name), Path(rest)) if named else ("", Path(argument))
+
+    def files(self) -> Iterator[File]:
+        values = {path.resolve() for path in self.config.files}
+        for name, path in self._named_paths():
             if not path.is_dir() or is_scaffold(path):
-                yield File(path, name)
+                found: Iterable[File] = [File(path, name)]
             elif name:
                 raise InvalidError(f"{path} is a folder, and NAME=PATH names one file")
             else:
-                yield from _files_in(path)
+                found = _files_in(path)
+            yield from (file for file in found if not (values and file.path.resolve() in values))
+
+    def config_sources(self, needs_secrets: bool = True) -> ConfigSources:
+        return ConfigSources(self.config, [path for _, path in self._named_paths()], needs_secrets)
 
 
 def _files_in(folder: Path) -> Iterator[File]:
-    for path in sorted(folder.glob("[!.]*")):
+    for path in sorted(folder.glob("[!.]*")) if folder.name != FOLDER else ():
         if path.is_dir() and not path.is_symlink():
             yield from [File(path)] if is_scaffold(path) else _files_in(path)
-        elif path.suffix.lower() in _SUFFIXES:
+        elif path.suffix.lower() in SUFFIXES:
             yield File(path, in_folder=True)
 
 
@@ -64,7 +71,7 @@ def _files_in(folder: Path) -> Iterator[File]:
 class Loaded:
     path: Path
     source: Source
-    config: dict[str, Any]
+    config: DocumentConfig
     compiled: Compiled
 
 
@@ -82,42 +89,50 @@ class Batch:
     declarations: list[Declaration] = field(default_factory=list)
     cases: list[CaseFile] = field(default_factory=list)
     broken: dict[Path, list[Problem]] = field(default_factory=dict)
+    warnings: list[tuple[Path | str, Problem]] = field(default_factory=list)  # Those of no single integration.
 
     @property
     def names(self) -> list[str]:
         return [item.compiled.plan.integration for item in self.loaded]
 
     @property
+    def holds(self) -> set[tuple[str, str]]:
+        return {("integration", name) for name in self.names}.union(*(item.provides for item in self.declarations))
+
+    @property
     def provides(self) -> set[tuple[str, str]]:
-        own = {("integration", name) for name in self.names} | {
-            ("connection", name) for name in extensions().connectors
-        }
-        return own.union(*(item.provides for item in self.declarations))
+        """With the connections that this process's own functions serve."""
+        return self.holds | {("connection", name) for name in extensions().connectors}
 
 
-def load(selection: Selection, files: list[File] | None = None) -> Batch:
-    config = assignments(selection.config, "--config")
-    batch = Batch()
+def load(selection: Selection, files: list[File] | None = None, needs_secrets: bool = True) -> Batch:
+    batch, sources = Batch(), selection.config_sources(needs_secrets)
     for file in selection.files() if files is None else files:
         try:
-            _load_into(batch, file, config, selection.environment)
+            _load_into(batch, file, selection, sources)
         except DocumentError as error:
             batch.broken[file.path] = error.problems
         except InvalidError as error:
-            batch.broken[file.path] = [Problem("", "", error.message)]
+            batch.broken[error.path if isinstance(error, ValuesError) else file.path] = [Problem("", "", error.message)]
+    # A name that none of these takes may be meant for one that was not read.
+    if files is None and not batch.broken:
+        try:
+            batch.warnings += sources.warnings()
+        except ValuesError as error:
+            batch.broken[error.path] = [Problem("", "", error.message)]
     batch.declarations = in_order(batch.declarations)
     return batch
 
 
-def _load_into(batch: Batch, file: File, config: dict[str, Any], environment: str | None) -> None:
+def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSources) -> None:
+    of_scaffold = None
     if file.path.is_dir():
-        scaffold = read_scaffold(file.path, environment)
+        scaffold = read_scaffold(file.path, selection.config.environment)
         name, source, warnings = file.name or check_name(scaffold.name), scaffold.source, scaffold.warnings
         batch.declarations += scaffold.declarations
         for path, data, typed in scaffold.cases:
             batch.cases.append(CaseFile(path, data, name, {key: unwrap(value) for key, value in typed.items()}))
-        # By its shortest spelling, which the command line's value then replaces or outranks.
-        config = {key.strip("`").removeprefix("CONFIG_"): value for key, value in scaffold.config.items()} | config
+        of_scaffold = scaffold.config
     else:
         source, warnings = read_file(file.path), []
         if source.data.keys() & _CASE_SECTIONS:
@@ -130,23 +145,44 @@ def _load_into(batch: Batch, file: File, config: dict[str, Any], environment: st
         if declared:
             raise InvalidError("an integration is stored as it is written, so declare the rest in another file")
         name = file.name or integration_name(source, file.path)
-    compiled = compile_document(name, source.data, extensions().kinds, config)
-    compiled.warnings.extend(warnings)
+    config = sources.for_document(name, file.path, source.data, of_scaffold)
+    compiled = _compile(
+        name, source, config, selection.keeps_config and not (config.is_complete or selection.config.reset)
+    )
+    compiled.warnings.extend([*warnings, *config.warnings])
     batch.loaded.append(Loaded(file.path, source, config, compiled))
 
 
-def report(path: Path, problems: list[Problem], err: bool = True) -> None:
+def _compile(name: str, source: Source, config: DocumentConfig, more_values_follow: bool) -> Compiled:
+    """What another config value could mend, such as a schedule that has none, is then for the server to judge."""
+    try:
+        return compile_document(name, source.data, extensions().kinds, config.values)
+    except DocumentError as error:
+        open_places = ("trigger ", *(f"variable {key}" for key in config.declared.keys if key not in config.values))
+        if not (more_values_follow and all(problem.place.startswith(open_places) for problem in error.problems)):
+            raise
+    plan, findings = draft_plan(name, source.data, extensions().kinds, config.values)
+    return Compiled(plan, findings.warnings)
+
+
+def report(path: Path | str, problems: list[Problem], err: bool = True) -> None:
     for line in DocumentError(problems).message.splitlines():
         typer.secho(f"{path}: {line}", fg="yellow" if line.startswith("warning") else "red", err=err)
+
+
+def refusal(broken: int) -> InvalidError:
+    return InvalidError(f"nothing was published, since {broken} of the documents cannot be compiled")
 
 
 def load_for_publishing(selection: Selection, files: list[File] | None = None) -> Batch:
     """All of the documents, or an error."""
     batch = load(selection, files)
+    for origin, warning in batch.warnings:
+        report(origin, [warning])
     for path, problems in batch.broken.items():
         report(path, problems)
     if batch.broken:
-        raise InvalidError(f"nothing was published, since {len(batch.broken)} of the documents cannot be compiled")
+        raise refusal(len(batch.broken))
     first: dict[str, Path] = {}
     for name, item in zip(batch.names, batch.loaded, strict=True):
         if not first.setdefault(name, item.path).samefile(item.path):

@@ -14,7 +14,7 @@ from headrace.plan import Plan
 
 
 def check_files(selection: Selection, as_json: bool) -> bool:
-    batch = load(selection)
+    batch = load(selection, needs_secrets=False)
     if not (batch.loaded or batch.broken or batch.declarations):
         raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
     if as_json:
@@ -30,6 +30,8 @@ def check_files(selection: Selection, as_json: bool) -> bool:
         typer.secho(f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green")
     for declaration in batch.declarations:
         typer.echo(f"{declaration.path}: declares: the {declaration.section.noun} {declaration.name}")
+    for origin, warning in batch.warnings:
+        report(origin, [warning], err=False)
     for path, problems in batch.broken.items():
         report(path, problems, err=False)
     needs = [need for item in batch.loaded for need in missing(item.compiled.plan, batch.provides)]
@@ -61,6 +63,9 @@ def _as_data(batch: Batch) -> list[dict[str, Any]]:
         }
         for item in batch.loaded
     ]
-    return compiled + [
-        {"path": path, "ok": False, "problems": list(map(asdict, found))} for path, found in batch.broken.items()
-    ]
+    others = [{"path": origin, "ok": True, "problems": [asdict(warning)]} for origin, warning in batch.warnings]
+    return (
+        compiled
+        + others
+        + [{"path": path, "ok": False, "problems": list(map(asdict, found))} for path, found in batch.broken.items()]
+    )

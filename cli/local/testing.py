@@ -17,6 +17,7 @@ from headrace.document.cases import Case
 from headrace.engine.verdicts import Trial
 from headrace.errors import HeadraceError, InvalidError
 from headrace.settings import Settings
+from headrace.store.versions import Publication
 from headrace.validation import read_model
 
 
@@ -33,7 +34,8 @@ async def _sandbox_with(settings: Settings, batch: Batch) -> AsyncIterator[Sandb
     async with open_sandbox(settings) as sandbox:
         versions = sandbox.services.versions
         for name, item in zip(batch.names, batch.loaded, strict=True):
-            await versions.publish(await versions.add(name, item.source), item.compiled.plan)
+            publication = Publication("headrace test", [], await versions.last_in_use(name))
+            await versions.publish_new(item.source, item.compiled.plan, publication)
         yield sandbox
 
 

@@ -14,7 +14,7 @@ from cli.server.logs import configure_logging
 from cli.server.signals import until_signalled
 from cli.server.startup import codec_url, publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
-from headrace.errors import HeadraceError, UnavailableError
+from headrace.errors import HeadraceError, InvalidError, UnavailableError
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
@@ -33,7 +33,7 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
         ):
             if embedded:
                 await set_retention(parts.client, settings.retention)
-            await publish_locally(parts.service, batch)
+            await publish_locally(parts.service, batch, selection.config.reset)
             await parts.publisher.mend_schedules()
             async with serving(parts, listener), asyncio.TaskGroup() as chores:
                 logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
@@ -85,10 +85,12 @@ async def _open_when_available(stack: AsyncExitStack, settings: Settings, is_api
 
 
 def _stamps(selection: Selection) -> dict[File, int]:
-    stamps = dict.fromkeys(selection.files(), 0)
+    """When each file, or a file of its config values, last changed."""
+    stamps, sources = dict.fromkeys(selection.files(), 0), selection.config_sources()
     for file in stamps:
-        with suppress(OSError):
+        with suppress(OSError, InvalidError):
             stamps[file] = file.changed_at()
+            stamps[file] += sum(path.stat().st_mtime_ns for path in sources.files_for(file.path, file.path.is_dir()))
     return stamps
 
 

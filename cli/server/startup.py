@@ -3,26 +3,49 @@
 import logging
 
 from cli.files.declarations import from_environment
-from cli.files.documents import Batch
+from cli.files.documents import Batch, refusal, report
+from headrace.compiler import Compiled
+from headrace.errors import DocumentError
 from headrace.security.keyring import load_keyring
+from headrace.service.config_values import Given
 from headrace.service.use_cases import Service
 from headrace.settings import Settings
 
 logger = logging.getLogger("headrace")
 
 
-async def publish_locally(service: Service, batch: Batch) -> None:
-    for item in batch.loaded:
-        changed = await service.publisher.apply(item.source, item.compiled)
-        logger.info("%s %s from %s", "Published" if changed else "Kept", item.compiled.plan.integration, item.path)
+async def publish_locally(service: Service, batch: Batch, reset_config: bool = False) -> None:
+    planned = [
+        (name, item, Given(item.config.values, reset_config))
+        for name, item in zip(batch.names, batch.loaded, strict=True)
+    ]
+    broken = 0
+    # The config values that are kept can be wrong for a document, and then none is to be published.
+    for name, item, given in (each for each in planned if each[1].config.declared.keys):
+        try:
+            await service.publisher.prepare(name, item.source, given)
+        except DocumentError as error:
+            report(item.path, error.problems)
+            broken += 1
+    if broken:
+        raise refusal(broken)
+    warnings = []
+    for name, item, given in planned:
+        outcome = await service.publisher.apply(name, item.source, given, "headrace serve")
+        logger.info("%s %s from %s", "Published" if outcome.changed else "Kept", name, item.path)
+        for note in outcome.notes:
+            logger.info("%s: %s", name, note)
+        warnings.append(outcome.config_warnings)
     for declared in batch.declarations:
         with declared.naming_errors():
             body = from_environment(declared.body)
             logger.info(
                 "%s", declared.outcome(await service.declarations.declare(declared.section.key, declared.key, body))
             )
-    for item in batch.loaded:
-        for warning in await service.publisher.warnings(item.compiled):
+    # What is still missing is known only now that all is in place.
+    for (name, item, _), of_config in zip(planned, warnings, strict=True):
+        compiled = Compiled((await service.integrations.published(name)).plan, [*of_config, *item.compiled.warnings])
+        for warning in await service.publisher.warnings(compiled):
             logger.warning("%s: %s", item.path, str(warning).removeprefix("warning: "))
 
 

@@ -1,14 +1,16 @@
-"""Takes masked values out of a document, and compares documents without showing them."""
+"""Takes masked values out of a document, and compares documents and values without showing them."""
 
 import difflib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from headrace.expressions.values import to_text
+from headrace.errors import shorten
+from headrace.expressions.values import json_text, same, to_text
 
 Data = dict[str, Any]
 
@@ -25,6 +27,7 @@ _SECTIONS = {
 _MOST_LINES = 400
 # Finding the shortest difference takes quadratic time.
 _MOST_COMPARED = 5_000
+_PASSWORD_IN_URL = re.compile(r"(?<=://)([^/:@\s]{0,200}):[^/\s]{0,2000}@")
 
 
 def _declaration(item: Data) -> Data:
@@ -67,7 +70,48 @@ class Change:
     subject: str
     verb: str  # added, removed or changed
     lines: list[str]  # Each begins with +, -, @ or a space.
-    left_out: int
+    left_out: int = 0
+
+    @classmethod
+    def of_value(cls, subject: str, old: Any, new: Any, is_secret: bool) -> "Change":
+        """None stands for no value."""
+        verb = "added" if old is None else "removed" if new is None else "changed"
+        return cls(subject, verb, _old_and_new("", old, new, is_secret))
+
+
+def shown_value(value: Any) -> Any:
+    """Without the passwords of the URLs in it."""
+    if isinstance(value, dict):
+        return {key: shown_value(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(shown_value, value))
+    return _PASSWORD_IN_URL.sub(rf"\1:{MASK}@", value) if isinstance(value, str) else value
+
+
+def _old_and_new(label: str, old: Any, new: Any, is_secret: bool) -> list[str]:
+    return [
+        f"{sign}{label}{MASK if is_secret else shorten(json_text(shown_value(value)), 1_000)}"
+        for sign, value in (("-", old), ("+", new))
+        if value is not None
+    ]
+
+
+def leaves(data: Data, prefix: str = "") -> Data:
+    """What is no object, by its path."""
+    found: Data = {}
+    for key, value in data.items():
+        found |= leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return found
+
+
+def compare_fields(subject: str, old: Data | None, new: Data, is_public: Callable[[str], bool]) -> Change | None:
+    """Field by field. Only the values whose paths are public are shown."""
+    before, after, lines = leaves(old or {}), leaves(new), []
+    for path in before | after:
+        if not same(before.get(path), after.get(path)):
+            lines += _old_and_new(f"{path}: ", before.get(path), after.get(path), not is_public(path))
+    verb = "added" if old is None else "changed"
+    return Change(subject, verb, lines[:_MOST_LINES], len(lines[_MOST_LINES:])) if lines else None
 
 
 def _parts(data: Data) -> Data:
@@ -98,11 +142,12 @@ def _difference(old: list[str], new: list[str]) -> list[str]:
     return list(difflib.unified_diff(old, new, lineterm=""))[3:]
 
 
-def compare(old: Data, new: Data) -> list[Change]:
+def compare(old: Data, new: Data, also_secret: Collection[str] = ()) -> list[Change]:
     """A change that has no lines lies in a masked value."""
     secrets, changes = Secrets(old, new), []
+    secrets.keys.update(also_secret)
     before, after = _parts(old), _parts(new)
-    shown_before, shown_after = _parts(secrets.hide(old)), _parts(secrets.hide(new))
+    shown_before, shown_after = (_parts(shown_value(secrets.hide(data))) for data in (old, new))
     for subject in before | after:
         if _lines(before, subject) != _lines(after, subject):
             verb = "added" if subject not in before else "removed" if subject not in after else "changed"

@@ -19,6 +19,8 @@ from headrace.expressions.values import check_value, parse_json, quote, to_text
 
 Format = Literal["JSON", "YAML"]
 
+SUFFIXES = (".json", ".yaml", ".yml")
+
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 # Text copied from a web page has no-break spaces there, which YAML would take for part of a key.
 _INDENT_AND_KEY = re.compile(r"^[ \xa0-]*(\w+:\xa0)?", re.MULTILINE)
@@ -43,18 +45,29 @@ class Source:
 
 
 def read_file(path: Path) -> Source:
+    return read_text(_text_of(path), "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON")
+
+
+def read_values(path: Path) -> tuple[Any, Any]:
+    """A file that is no document: its data, and the same with every YAML scalar as the text that was typed."""
+    text = _without_fence(_text_of(path).removeprefix("\ufeff"))
+    found, data = _parse(text, "JSON" if path.suffix.lower() == ".json" else "YAML")
+    check_value(data, "the file")
+    return data, YAML(typ="base", pure=True).load(_with_plain_spaces(text)) if found == "YAML" else data
+
+
+def _text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(limits.DOCUMENT_BYTES + 1)
         if len(content) > limits.DOCUMENT_BYTES:
             raise _refusal(_TOO_LARGE)
-        text = content.decode(json.detect_encoding(content))
+        return content.decode(json.detect_encoding(content))
     except OSError as error:
         raise _refusal(f"cannot read the file: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise _refusal(f"line {line} is not valid {error.encoding.upper()}; save the file as UTF-8") from None
-    return read_text(text, "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON")
 
 
 def read_text(text: str, expected: Format = "JSON") -> Source:
@@ -79,9 +92,15 @@ def _refusal(message: str) -> DocumentError:
     return DocumentError([Problem("", "", message)])
 
 
+def _without_fence(text: str) -> str:
+    """Text that was pasted from a chat has one. Its lines stay, for the line numbers in errors."""
+    if not text.lstrip().startswith("```"):
+        return text
+    return re.sub(r"\A(\s*)```.*|```\s*\Z", lambda match: match[1] or "", text)
+
+
 def _parse(text: str, expected: Format) -> tuple[Format, Any]:
-    if text.lstrip().startswith("```"):  # Pasted from a chat. The fence's lines stay, for the line numbers in errors.
-        text = re.sub(r"\A(\s*)```.*|```\s*\Z", lambda match: match[1] or "", text)
+    text = _without_fence(text)
     if text.lstrip().startswith(("{", "[", "/")):
         try:
             return "JSON", from_json(text, allow_inf_nan=False)
@@ -104,11 +123,15 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
+def _with_plain_spaces(text: str) -> str:
+    return _INDENT_AND_KEY.sub(lambda match: match[0].replace("\xa0", " "), text)
+
+
 def _parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        loaded = yaml.load(_INDENT_AND_KEY.sub(lambda match: match[0].replace("\xa0", " "), text))
+        loaded = yaml.load(_with_plain_spaces(text))
     except RecursionError:
         raise InvalidError(_TOO_DEEP) from None
     except (YAMLError, ValueError, TypeError, LookupError, ArithmeticError, AssertionError) as error:

@@ -56,6 +56,13 @@ class Connections:
             return False, _describe(await self.vault.change("connection", name, lambda _: (name, body)))
         return True, _describe(await self.vault.add("connection", name, name, body))
 
+    async def preview(self, name: str, given: Row) -> tuple[Row | None, Row]:
+        """What is stored, and what `bind` would store. Both hold secrets."""
+        body = checked(Connection, {**given, "name": name}).as_json()
+        with suppress(NotFoundError):
+            return (await self.vault.get("connection", name)).body, body
+        return None, body
+
     async def unbind(self, name: str) -> None:
         await self.vault.remove("connection", name)
 

@@ -76,6 +76,13 @@ class CredentialStore:
         await self.create(given)
         return True
 
+    async def preview(self, name: str, given: Row) -> tuple[Row | None, Row]:
+        """What is stored, and what `put` would store."""
+        with suppress(NotFoundError):
+            old = (await self.get(name)).body
+            return old, self._read(_keeping_secrets(old, _with_fields(old, given)))[1]
+        return None, self._read(given)[1]
+
     async def delete(self, id_or_name: str) -> None:
         await self.vault.remove(self.kind, id_or_name)
 

@@ -1,17 +1,18 @@
 """Starts the executions that callers ask for."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from headrace import limits
 from headrace.document.source import Source, check_name
 from headrace.engine.records import Record, Start
-from headrace.errors import ConflictError, InvalidError, NotFoundError
+from headrace.errors import ConflictError, InvalidError, NotFoundError, Problem
 from headrace.expressions.values import Variables
 from headrace.plan import Mode, Published, Trigger, any_trigger
+from headrace.service.config_values import Given, settle
 from headrace.service.integrations import source_of
 from headrace.service.publishing import Publisher
 from headrace.store.versions import Versions
@@ -32,6 +33,7 @@ class Call:
 class Fired:
     execution_id: str
     record: Record | None = None  # Of a synchronous run, at its end or its first pause. It is not masked.
+    warnings: Sequence[Problem] = ()
 
 
 def _deadline_in(seconds: float | None) -> datetime:
@@ -105,13 +107,15 @@ class Firing:
     async def _try(
         self, call: Call, mode: Mode, source: Source, config: Mapping[str, Any] | None, version_id: str, number: int
     ) -> Fired:
-        plan = (await self.publisher.compile(check_name(call.integration or ""), source, config)).plan
+        """A trial keeps none of the config values in use, which would send it to production."""
+        settled = await asyncio.to_thread(settle, source.data, Given(config or {}), None)
+        plan = (await self.publisher.compile(check_name(call.integration or ""), source, settled.values)).plan
         trigger = plan.find_trigger(call.trigger, any_trigger)
         inputs = plan.accept(trigger, call.inputs)
         await self.versions.keep_plan(plan)
         start = self.executions.prepare(Published(version_id, number, plan), trigger, inputs, mode)
         start.is_test = True
-        return await launch(self.executions, start)
+        return replace(await launch(self.executions, start), warnings=settled.warnings)
 
     async def _prepare(self, call: Call, mode: Mode) -> list[Start]:
         """Raises when the trigger or an input is wrong, before any run has started."""

@@ -1,11 +1,12 @@
 """Scheduled tasks, and the ordered groups in which they run."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from headrace.errors import InvalidError
+from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import check_value
 from headrace.operations.groups import Groups
 from headrace.operations.timetable import GroupKey, OnFailure, ScheduledTask
@@ -26,11 +27,24 @@ class Scheduling:
 
     async def put(self, task: ScheduledTask, task_id: uuid.UUID | None = None) -> tuple[bool, Row]:
         """Returns whether it is new. With an id of the caller's own, sending the same again changes nothing."""
+        await self.check(task)
+        is_new, described = await self.groups.put(str(task_id or uuid.uuid4()), task, is_declared=task_id is not None)
+        return is_new, (await self._shown([described]))[0]
+
+    async def check(self, task: ScheduledTask) -> None:
         check_value(task.parameters, "parameters")
         plan = (await self.versions.published(task.name)).plan
         plan.accept(plan.find_trigger(task.trigger_id), task.parameters, from_text=True)
-        is_new, described = await self.groups.put(str(task_id or uuid.uuid4()), task, is_declared=task_id is not None)
-        return is_new, (await self._shown([described]))[0]
+
+    async def definition(self, task_id: uuid.UUID) -> ScheduledTask | None:
+        """Its parameters are not masked."""
+        with suppress(NotFoundError):
+            return ScheduledTask.model_validate(await self.groups.get(str(task_id)))
+        return None
+
+    async def masked_inputs(self, integration: str) -> list[str]:
+        published = await self.versions.find_published(integration)
+        return [name for name, item in published.plan.variables.items() if item.masked] if published else []
 
     async def page(self, group_key: str | None, offset: int, size: int) -> list[Row]:
         """By group, and within one in the order in which they will run."""

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name, read_text
 from headrace.errors import ConflictError, NotFoundError
 from headrace.expressions.references import is_config
 from headrace.expressions.values import Variables, check_value, json_text
 from headrace.plan import Plan, Published
+from headrace.service.config_values import Config, compare_config
 from headrace.store.versions import Integration, Version, Versions
 
 Data = dict[str, Any]
@@ -22,6 +24,13 @@ async def source_of(version: Version) -> Source:
 async def source_from(data: Data) -> Source:
     check_value(data, "the document")
     return await asyncio.to_thread(read_text, json_text(data))
+
+
+async def config_of(versions: Versions, version: Version | None) -> Config | None:
+    """The values with which it was last published. A draft has none."""
+    if version is None or version.plan is None:
+        return None
+    return await asyncio.to_thread(Config.of, version, await versions.plan(version.plan))
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,22 @@ class Integrations:
     async def plan_of(self, version: Version) -> Plan | None:
         """A draft has none."""
         return await self.versions.plan(version.plan) if version.plan else None
+
+    async def config_of(self, version: Version) -> Config | None:
+        return await config_of(self.versions, version)
+
+    async def config_in_use(self, name: str) -> Config | None:
+        """That of the published version, or else of the one that was retired last."""
+        return await config_of(self.versions, await self.versions.last_in_use(name))
+
+    async def compare(self, before: Version, after: Version) -> list[Change]:
+        """Their documents and, where both have been published, their config values."""
+        old, new = await self.config_of(before), await self.config_of(after)
+        secret = {key for config in (old, new) if config for key in config.secret}
+        changes = await asyncio.to_thread(
+            compare, (await source_of(before)).data, (await source_of(after)).data, secret
+        )
+        return changes + (compare_config(old, new) if old and new else [])
 
     async def shown_config(self, version: Version) -> Variables:
         """The config values with which it was published, but for the masked ones."""

@@ -1,20 +1,68 @@
 """Publishes versions: compiles them, makes them the active one, and keeps their schedules in step."""
 
 import asyncio
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from headrace.compiler import Compiled, compile_document
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.needs import unmet_needs
+from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name
 from headrace.errors import Problem
-from headrace.plan import Published
-from headrace.service.integrations import source_of
+from headrace.plan import Plan
+from headrace.service.config_values import Config, Given, Settled, compare_config, settle
+from headrace.service.integrations import config_of, source_of
 from headrace.store.vault import Vault
-from headrace.store.versions import Version, Versions
+from headrace.store.versions import Overtaken, Publication, Version, Versions, VersionState
 from headrace.temporal.schedules import Schedules
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A document, compiled as it would be published now."""
+
+    source: Source
+    compiled: Compiled
+    settled: Settled
+    last: Version | None  # The version that was last in use, whose config values it keeps.
+    last_config: Config | None
+
+    @property
+    def plan(self) -> Plan:
+        return self.compiled.plan
+
+    @property
+    def changes_nothing(self) -> bool:
+        last = self.last
+        is_same = last and last.plan == self.plan.hash and last.content == self.source.text
+        return bool(last and is_same and last.state == VersionState.ACTIVE)
+
+    def publication(self, by: str) -> Publication:
+        return Publication(by, list(self.settled.values), self.last)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What publishing did, or would do. Nothing in it shows a secret."""
+
+    changed: bool
+    warnings: list[Problem]
+    config_warnings: list[Problem]  # Those among them that are about the values.
+    notes: list[str]  # What became of the config values that were given earlier.
+    kept: list[str]
+
+
+@dataclass(frozen=True)
+class Preview:
+    outcome: Outcome
+    compared_with: Version | None
+    changes: list[Change]
 
 
 @dataclass
@@ -24,8 +72,10 @@ class Publisher:
     kinds: Kinds
     schedules: Schedules | None  # None for `headrace run`, which fires nothing by itself.
     served_by_functions: Collection[str] = ()
+    _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
+        """With these config values alone."""
         return await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
 
     async def warnings(self, compiled: Compiled) -> list[Problem]:
@@ -35,47 +85,65 @@ class Publisher:
                 present.add((need.what, need.name))
         return [*compiled.warnings, *unmet_needs(compiled.plan, present)]
 
-    async def publish(self, version: Version, compiled: Compiled) -> None:
-        before = await self.versions.all_published(version.integration)
-        await self.versions.publish(version, compiled.plan)
-        await self._update_schedules(version.integration, before)
+    async def prepare(self, name: str, source: Source, given: Given, version: Version | None = None) -> Candidate:
+        """With the config values that are given, and those that were given earlier. Raises DocumentError."""
+        last = await self.versions.last_in_use(check_name(name))
+        in_use, own = await config_of(self.versions, last), await config_of(self.versions, version)
+        settled = await asyncio.to_thread(settle, source.data, given, in_use, own)
+        settled.check()
+        return Candidate(source, await self.compile(name, source, settled.values), settled, last, in_use)
 
-    async def apply(self, source: Source, compiled: Compiled) -> bool:
-        """Upload and publish, unless that would change nothing. Returns whether it did."""
-        name = compiled.plan.integration
-        current = await self.versions.find_published(name)
-        same_plan = current is not None and current.plan.hash == compiled.plan.hash
-        if current and same_plan and (await self.versions.get(name, current.version_id)).content == source.text:
-            return False
-        await self.publish(await self.versions.add(name, source), compiled)
-        return True
+    async def preview(self, name: str, source: Source, given: Given, secret: Collection[str] = ()) -> Preview:
+        """What `apply` would do. `secret` names more config variables whose values are to be hidden."""
+        candidate = await self.prepare(name, source, given)
+        last, old, new = candidate.last, candidate.last_config, candidate.settled.as_config(candidate.plan)
+        changes = compare_config(old, new, secret)
+        if last and old and last.content != source.text:
+            before = (await source_of(last)).data
+            changes = await asyncio.to_thread(compare, before, source.data, old.secret | new.secret) + changes
+        return Preview(await self._outcome(candidate, not candidate.changes_nothing), last, changes)
 
-    async def apply_document(
-        self, name: str, source: Source, config: Mapping[str, Any] | None
-    ) -> tuple[bool, list[Problem]]:
-        """Compile and apply. Returns whether that changed anything, and the warnings."""
-        compiled = await self.compile(check_name(name), source, config)
-        return await self.apply(source, compiled), await self.warnings(compiled)
+    async def apply(self, name: str, source: Source, given: Given, by: str) -> Outcome:
+        """Upload and publish, unless that would change nothing."""
 
-    async def publish_version(
-        self, name: str, version_id: str, config: Mapping[str, Any] | None, validate_only: bool = False
-    ) -> list[Problem]:
-        """Compile a stored version, and make it the one that answers triggers. Returns the warnings."""
-        version = await self.versions.get(name, version_id)
-        compiled = await self.compile(name, await source_of(version), config)
-        if not validate_only:
-            await self.publish(version, compiled)
-        return await self.warnings(compiled)
+        async def attempt() -> Outcome:
+            candidate = await self.prepare(name, source, given)
+            if not candidate.changes_nothing:
+                async with self._changing(name):
+                    await self.versions.publish_new(source, candidate.plan, candidate.publication(by))
+            elif candidate.last and set(candidate.last.given_config or ()) != candidate.settled.values.keys():
+                # A value that equals the document's own was given or reset. That matters when the document changes.
+                await self.versions.note_given(name, candidate.publication(by))
+            return await self._outcome(candidate, not candidate.changes_nothing)
 
-    async def unpublish(self, integration: str, version_id: str) -> None:
-        before = await self.versions.all_published(integration)
-        await self.versions.unpublish(integration, version_id)
-        await self._update_schedules(integration, before)
+        return await self._in_turn(name, attempt)
 
-    async def delete(self, integration: str, version_id: str | None = None) -> None:
-        before = await self.versions.all_published(integration)
-        await self.versions.delete(integration, version_id)
-        await self._update_schedules(integration, before)
+    async def publish(self, name: str, version_id: str, given: Given, by: str, validate_only: bool = False) -> Outcome:
+        """Compile a stored version, and make it the one that answers triggers."""
+
+        async def attempt() -> Outcome:
+            version = await self.versions.get(name, version_id)
+            candidate = await self.prepare(name, await source_of(version), given, version)
+            if not validate_only:
+                async with self._changing(name):
+                    await self.versions.publish(version, candidate.plan, candidate.publication(by))
+            return await self._outcome(candidate, not validate_only)
+
+        return await self._in_turn(name, attempt)
+
+    async def roll_back(self, name: str, number: int | None, by: str) -> tuple[Version, list[Problem]]:
+        """Bring back a version as it was, with its config values. By default, the one that the active one replaced."""
+        async with self._lock(name), self._changing(name):
+            version = await self.versions.roll_back(name, number, by)
+        return version, await self.warnings(Compiled(await self.versions.plan(version.plan or ""), []))
+
+    async def unpublish(self, name: str, version_id: str) -> None:
+        async with self._lock(name), self._changing(name):
+            await self.versions.unpublish(name, version_id)
+
+    async def delete(self, name: str, version_id: str | None = None) -> None:
+        async with self._lock(name), self._changing(name):
+            await self.versions.delete(name, version_id)
 
     async def mend_schedules(self) -> None:
         """Finish what a crash between the store and Temporal left undone."""
@@ -83,7 +151,31 @@ class Publisher:
             existing = await self.schedules.existing_ids()
             await self.schedules.reconcile([item.plan for item in await self.versions.all_published()], existing)
 
-    async def _update_schedules(self, integration: str, before: list[Published]) -> None:
+    async def _outcome(self, candidate: Candidate, changed: bool) -> Outcome:
+        settled = candidate.settled
+        return Outcome(
+            changed,
+            [*settled.warnings, *await self.warnings(candidate.compiled)],
+            settled.warnings,
+            settled.notes,
+            settled.kept,
+        )
+
+    def _lock(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(name, asyncio.Lock())
+
+    async def _in_turn(self, name: str, attempt: Callable[[], Awaitable[T]]) -> T:
+        """When another process publishes meanwhile, begin again, or the values that it was given would be lost."""
+        async with self._lock(name):
+            while True:
+                with suppress(Overtaken):
+                    return await attempt()
+
+    @asynccontextmanager
+    async def _changing(self, name: str) -> AsyncIterator[None]:
+        """The schedules follow what the block does to the integration."""
+        before = await self.versions.all_published(name)
+        yield
         if self.schedules:
-            now = [item.plan for item in await self.versions.all_published(integration)]
+            now = [item.plan for item in await self.versions.all_published(name)]
             await self.schedules.reconcile(now, self.schedules.ids_of(item.plan for item in before))

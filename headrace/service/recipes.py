@@ -1,9 +1,10 @@
-"""Polling recipes. No description holds a credential, and no error quotes one."""
+"""Polling recipes. Apart from a preview, no description holds a credential, and no error quotes one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from headrace.errors import ConflictError, InvalidError
+from headrace.errors import ConflictError, InvalidError, NotFoundError
 from headrace.operations.recipe_model import Recipe
 from headrace.operations.recipes import Recipes
 from headrace.operations.relay import Relay
@@ -40,6 +41,16 @@ class Polling:
         """Returns whether it is new."""
         is_new = await self.recipes.put(checked(Recipe, {**given, "name": name}), may_replace=True)
         return is_new, await self.get(name)
+
+    async def preview(self, name: str, given: Row) -> tuple[Row | None, Row]:
+        """What is stored, and what `put` would store. Both hold secrets."""
+        recipe = checked(Recipe, {**given, "name": name})
+        with suppress(NotFoundError):
+            old = await self.recipes.definition(name)
+            recipe.trigger.keep_secrets_of(old.trigger)
+            recipe.action.keep_secrets_of(old.action)
+            return old.as_json(), recipe.as_json()
+        return None, recipe.as_json()
 
     async def edit(self, name: str, given: Row) -> Row:
         """Replace the fields that are given."""

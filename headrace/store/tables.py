@@ -60,6 +60,10 @@ versions = Table(
     Column("plan", String, ForeignKey("plans.hash")),
     Column("create_time", Moment, nullable=False),
     Column("update_time", Moment, nullable=False),
+    Column("published_by", String),
+    Column("publish_time", Moment),
+    Column("given_config", JSON(none_as_null=True)),
+    Column("replaced", String),
     UniqueConstraint("integration", "number", name="version_numbers"),
     Index(
         "one_active_version",

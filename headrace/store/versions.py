@@ -4,13 +4,14 @@ import uuid
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
 from cachetools import LRUCache
 from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
 from headrace.document.source import Format, Source
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import ConflictError, InvalidError, NotFoundError
 from headrace.plan import Plan, Published
 from headrace.store.database import Database
 from headrace.store.tables import brakes, plans, versions
@@ -46,6 +47,22 @@ class Version:
     plan: str | None
     create_time: datetime
     update_time: datetime
+    # Of its latest publication. The first release recorded none of these.
+    published_by: str | None = None
+    publish_time: datetime | None = None
+    given_config: list[str] | None = None  # The config variables that were given a value. The plan has the values.
+    replaced: str | None = None  # The id of the version that was in use before.
+
+
+@dataclass(frozen=True)
+class Publication:
+    by: str
+    given_config: list[str]
+    follows: Version | None  # What was last in use when its config values were worked out.
+
+
+class Overtaken(ConflictError):
+    """What a publication follows is no longer the last in use."""
 
 
 @dataclass(frozen=True)
@@ -73,30 +90,80 @@ def _retire_active(connection: Connection, integration: str) -> None:
     connection.execute(active.values(state=VersionState.SNAPSHOT, update_time=datetime.now(UTC)))
 
 
+def _add(connection: Connection, integration: str, source: Source) -> Version:
+    last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.integration == integration))
+    now = datetime.now(UTC)
+    version = Version(
+        id=str(uuid.uuid4()),
+        integration=integration,
+        number=(last or 0) + 1,
+        state=VersionState.DRAFT,
+        content=source.text,
+        format=source.format,
+        plan=None,
+        create_time=now,
+        update_time=now,
+    )
+    connection.execute(insert(versions).values(asdict(version)))
+    return version
+
+
+def _last_in_use(connection: Connection, integration: str) -> Version | None:
+    """A version that is no longer published was last changed when it was retired."""
+    query = select(versions).where(versions.c.integration == integration, _PRESENT, versions.c.plan.is_not(None))
+    latest = query.order_by((versions.c.state == VersionState.ACTIVE).desc(), versions.c.update_time.desc()).limit(1)
+    row = connection.execute(latest).mappings().first()
+    return Version(**row) if row else None
+
+
+def _check_turn(connection: Connection, integration: str, publication: Publication) -> None:
+    if _last_in_use(connection, integration) != publication.follows:
+        raise Overtaken(f"{integration} was changed meanwhile")
+
+
+def _activate(connection: Connection, version: Version, by: str, **changes: Any) -> None:
+    if _get(connection, version.integration, version.id).state == VersionState.ACTIVE:
+        raise InvalidError(f"version {version.number} of {version.integration} is published already")
+    _retire_active(connection, version.integration)
+    now = datetime.now(UTC)
+    changes |= {"state": VersionState.ACTIVE, "published_by": by, "publish_time": now, "update_time": now}
+    connection.execute(update(versions).where(versions.c.id == version.id).values(changes))
+
+
+def _publish(connection: Connection, version: Version, plan: Plan, publication: Publication) -> None:
+    _check_turn(connection, version.integration, publication)
+    _keep_plan(connection, plan)
+    last = publication.follows
+    replaced = last.id if last and last.id != version.id else version.replaced
+    _activate(
+        connection, version, publication.by, plan=plan.hash, given_config=publication.given_config, replaced=replaced
+    )
+
+
+def _predecessor(connection: Connection, integration: str) -> int:
+    """The number of the version that the active one replaced. Where that was deleted, of the one before it."""
+    columns = (versions.c.id, versions.c.number, versions.c.state, versions.c.replaced)
+    query = select(*columns).where(versions.c.integration == integration, versions.c.plan.is_not(None))
+    rows = {row.id: row for row in connection.execute(query.order_by(versions.c.number))}
+    if (active := next((row for row in rows.values() if row.state == VersionState.ACTIVE), None)) is None:
+        raise InvalidError(f"{integration} is not published; name the version to bring back")
+    row = rows.pop(active.id)
+    while True:
+        lower = [other.id for other in rows.values() if other.number < row.number]
+        # Of the first release's versions, only their order is known.
+        if (before := row.replaced or next(reversed(lower), "")) not in rows:
+            raise InvalidError(f"no version of {integration} was published before version {active.number}")
+        if (row := rows.pop(before)).state != VersionState.ARCHIVED:
+            return int(row.number)
+
+
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._plans: LRUCache[str, Plan] = LRUCache(_CACHED_PLANS)
 
     async def add(self, integration: str, source: Source) -> Version:
-        def work(connection: Connection) -> Version:
-            last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.integration == integration))
-            now = datetime.now(UTC)
-            version = Version(
-                id=str(uuid.uuid4()),
-                integration=integration,
-                number=(last or 0) + 1,
-                state=VersionState.DRAFT,
-                content=source.text,
-                format=source.format,
-                plan=None,
-                create_time=now,
-                update_time=now,
-            )
-            connection.execute(insert(versions).values(asdict(version)))
-            return version
-
-        return await self._database.write(work)
+        return await self._database.write(lambda connection: _add(connection, integration, source))
 
     async def get(self, integration: str, version_id: str) -> Version:
         return await self._database.read(lambda connection: _get(connection, integration, version_id))
@@ -144,16 +211,45 @@ class Versions:
         """Store a plan that is run without being published."""
         await self._database.write(lambda connection: _keep_plan(connection, plan))
 
-    async def publish(self, version: Version, plan: Plan) -> None:
+    async def last_in_use(self, integration: str) -> Version | None:
+        """The published version, or else the one that was retired last."""
+        return await self._database.read(lambda connection: _last_in_use(connection, integration))
+
+    async def publish(self, version: Version, plan: Plan, publication: Publication) -> None:
+        await self._database.write(lambda connection: _publish(connection, version, plan, publication))
+
+    async def publish_new(self, source: Source, plan: Plan, publication: Publication) -> None:
+        """Where that fails, no draft is left."""
+        await self._database.write(
+            lambda connection: _publish(connection, _add(connection, plan.integration, source), plan, publication)
+        )
+
+    async def note_given(self, integration: str, publication: Publication) -> None:
+        """For a publication that would change nothing else in the active version."""
+
         def work(connection: Connection) -> None:
-            if _get(connection, version.integration, version.id).state == VersionState.ACTIVE:
-                raise InvalidError(f"version {version.number} of {version.integration} is published already")
-            _keep_plan(connection, plan)
-            _retire_active(connection, version.integration)
-            chosen = update(versions).where(versions.c.id == version.id)
-            connection.execute(chosen.values(state=VersionState.ACTIVE, plan=plan.hash, update_time=datetime.now(UTC)))
+            _check_turn(connection, integration, publication)
+            active = update(versions).filter_by(integration=integration, state=VersionState.ACTIVE)
+            connection.execute(active.values(given_config=publication.given_config))
 
         await self._database.write(work)
+
+    async def roll_back(self, integration: str, number: int | None, by: str) -> Version:
+        """It still remembers what it once replaced, so that a second rollback goes further back."""
+
+        def work(connection: Connection) -> Version:
+            present = select(versions).where(versions.c.integration == integration, _PRESENT)
+            if connection.execute(present.limit(1)).first() is None:
+                raise NotFoundError(f"there is no integration {integration}")
+            wanted = number or _predecessor(connection, integration)
+            if (row := connection.execute(present.filter_by(number=wanted)).mappings().first()) is None:
+                raise NotFoundError(f"{integration} has no version {wanted}")
+            if row["plan"] is None:
+                raise InvalidError(f"version {wanted} of {integration} is a draft, and was never published")
+            _activate(connection, Version(**row), by)
+            return _get(connection, integration, row["id"])
+
+        return await self._database.write(work)
 
     async def unpublish(self, integration: str, version_id: str) -> None:
         def work(connection: Connection) -> None:

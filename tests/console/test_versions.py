@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.console.pages import box, confirm, expect_notice, follow, press, upload
-from tests.support.documents import document, post, task
+from tests.support.documents import config, document, post, task
 from tests.support.server import ROOT, Integration, unique
 
 
@@ -41,16 +41,14 @@ def test_errors_are_marked_on_their_tasks(visit, server):
 
 def test_versions_are_compared_and_a_new_one_keeps_the_config_in_use(visit, server, service):
     def flow(label, *more):
-        config = [{"parameter": {"key": "`CONFIG_site`", "defaultValue": "staging"}}]
+        declared = [{"parameter": {"key": "`CONFIG_site`", "defaultValue": "staging"}}]
         first = post(service, "a", body="$`CONFIG_site`$", displayName=label)
-        return document(*more, first, start=["a"], integrationConfigParameters=config)
+        return document(*more, first, start=["a"], integrationConfigParameters=declared)
 
     integration = server.publish(flow("Before"), site="production")
     page = visit(server, "/")
     upload(page, f"{integration.name}.json", flow("After", post(service, "b")))
-    expect_notice(page, "Check its config values")
-    press(page, "Publish")
-    expect_notice(page, "Version 2 is published.")
+    expect_notice(page, "Version 2 is published. Kept the config values that were given earlier: site.")
     integration.call()
     assert service.calls[0].body == "production"
 
@@ -63,3 +61,33 @@ def test_versions_are_compared_and_a_new_one_keeps_the_config_in_use(visit, serv
     confirm(page, "Unpublish")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Not published")
     assert integration.post().status_code == 404
+
+
+def test_another_own_value_is_looked_at_and_a_version_is_rolled_back(visit, server, service):
+    def flow(own):
+        return document(post(service, "a", body="$`CONFIG_site`$"), integrationConfigParameters=[config("site", own)])
+
+    integration = server.publish(flow("production"))
+    page = visit(server, "/")
+    upload(page, f"{integration.name}.json", flow("staging"))
+    expect_notice(page, "Check its config values")
+    press(page, "Publish")
+    expect_notice(page, "Version 2 is published.")
+    integration.call()
+
+    server.upload(integration.name, flow("staging"))
+    follow(page, "Versions")
+    follow(page, "Version 3")
+    page.get_by_label("Reset to the file's value, staging").check()
+    press(page, "Publish")
+    expect_notice(page, "Version 3 is published.")
+    integration.call()
+
+    follow(page, "Versions")
+    expect(page.locator("section header")).to_have_text(["Config value siteChanged"])
+    expect(row := page.get_by_role("row").filter(has_text="Version 2")).to_contain_text("by local")
+    row.get_by_role("button", name="Roll back").click()
+    confirm(page, "Roll back")
+    expect_notice(page, "Version 2 is published again")
+    integration.call()
+    assert [call.body for call in service.calls] == ["production", "staging", "production"]

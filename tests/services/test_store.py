@@ -1,7 +1,7 @@
 """The store behaves alike on PostgreSQL and SQLite."""
 
 import asyncio
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -19,7 +19,7 @@ from headrace.store import tables
 from headrace.store.access_keys import AccessKeys, Role
 from headrace.store.database import Database
 from headrace.store.vault import Vault
-from headrace.store.versions import Versions
+from headrace.store.versions import Overtaken, Publication, Versions
 
 SOURCE = read_text("{description: zoë 🌊, triggerConfigs: [{}], taskConfigs: [{taskId: a, task: SuspendTask}]}", "YAML")
 PLAN = compile_document("flow", SOURCE.data, KINDS).plan
@@ -64,8 +64,12 @@ async def test_a_version_is_edited_published_replaced_and_deleted(database, conn
     first, second = await versions.add("flow", SOURCE), await versions.add("flow", SOURCE)
     assert await versions.get("flow", first.id) == first
     assert (await versions.edit(first, read_text("{}", "JSON"))).content == "{}"
-    await versions.publish(first, PLAN)
-    await versions.publish(second, PLAN)
+    await versions.publish(first, PLAN, Publication("ada", ["url"], None))
+    with pytest.raises(Overtaken):
+        await versions.publish(second, PLAN, Publication("ada", [], None))
+    await versions.publish(second, PLAN, Publication("ada", [], await versions.last_in_use("flow")))
+    assert (await versions.roll_back("flow", None, "bo")).given_config == ["url"]
+    await versions.roll_back("flow", 2, "bo")
     assert [(item.number, item.state) for item in await versions.of("flow")] == [(2, "ACTIVE"), (1, "SNAPSHOT")]
     assert (await Versions(connect()).published("flow")).plan.to_json() == PLAN.to_json()
     (listed,) = await versions.integrations()
@@ -81,7 +85,11 @@ async def test_a_version_is_edited_published_replaced_and_deleted(database, conn
 
 async def test_racing_publishes_number_each_version_once_and_leave_one_active(database, connect):
     async def publish(versions):
-        await versions.publish(await versions.add("flow", SOURCE), PLAN)
+        while True:
+            with suppress(Overtaken):
+                return await versions.publish_new(
+                    SOURCE, PLAN, Publication("ada", [], await versions.last_in_use("flow"))
+                )
 
     await asyncio.gather(*map(publish, [Versions(connect()) for _ in range(4)] * 5))
     found = await Versions(database).of("flow")

@@ -22,6 +22,12 @@ def var(key, kind, role="", default=None, **fields):
     return {"key": key, "dataType": data_type, "inputOutputType": role, "defaultValue": default, **fields}
 
 
+def config(name, default=None, kind="", **fields):
+    """Without a kind, it has its default's."""
+    kind = kind or {str: "STRING", int: "INT", bool: "BOOLEAN"}[type(default)]
+    return {"parameter": var(f"`CONFIG_{name}`", kind, default=default, **fields)}
+
+
 def when(condition, task_id):
     return {"taskId": task_id, "condition": condition}
 
