@@ -10,7 +10,7 @@ from activities.services import Services
 from activities.tasks.base import Context
 from headrace.compiler.kinds import Kinds
 from headrace.document.cases import Case, Mock
-from headrace.engine.loop import Loop, Placement
+from headrace.engine.loop import Ended, Placement
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
 from headrace.engine.retry import add_attempt
@@ -82,6 +82,8 @@ class _Simulation:
             assignment = run.assign(step)
             assignment.tasks = assignment.tasks[:1]  # Each task has its own mock and assertions.
             outcome = await self._attempt(assignment) if not step.branch.halted else Outcome(error=CANCELLED)
+            if outcome.calls:
+                outcome = await self._call(run, step, outcome.calls, outcome.tries)
             if outcome.tries.count >= _MOST_ATTEMPTS or not run.retry_delay(step, outcome, lambda: 0):
                 break
             step.entry.tries = outcome.tries
@@ -108,7 +110,7 @@ class _Simulation:
         if mock.mock_strategy not in ("MOCK_STRATEGY_UNSPECIFIED", "NO_MOCK_STRATEGY"):
             return self._mocked(Context(assignment, tasks.plan, node), mock)
         (outcome,) = await tasks.run(assignment, self.services)
-        return await self._call(outcome.calls, assignment.key, outcome.tries) if outcome.calls else outcome
+        return outcome
 
     def _mocked(self, context: Context, mock: Mock) -> Outcome:
         outcome = context.outcome
@@ -126,10 +128,12 @@ class _Simulation:
         outcome.tries = add_attempt(context.assignment.tries, Attempt(start=_now(), end=_now(), error=outcome.error))
         return outcome
 
-    async def _call(self, calls: Calls, key: str, tries: Tries) -> Outcome:
-        loop = Loop(calls=calls, key=f"{key}/{tries.count}")
+    async def _call(self, run: Run, step: Step, calls: Calls, tries: Tries) -> Outcome:
+        loop = run.begin_loop(step, calls, tries)
         while starts := loop.next_passes(Placement.INLINE):
-            for start in starts:
-                # A task of its own, so that deep recursion does not grow Python's stack.
-                loop.absorb(start, (await asyncio.create_task(self.run(start))).record())
+            # A task of its own, so that deep recursion does not grow Python's stack.
+            records = [(await asyncio.create_task(self.run(start))).record() for start in starts]
+            loop.absorb(list(map(Ended, starts, records)))
+            if calls.through_pauses and any(record.has_paused for record in records):
+                run.pause(step)
         return loop.outcome().model_copy(update={"tries": tries})

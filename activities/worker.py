@@ -19,12 +19,12 @@ from activities.heartbeats import cancel_requested, until_drained, with_heartbea
 from activities.notices import send_notice
 from activities.services import Services
 from headrace.compiler.kinds import Kinds
-from headrace.engine.loop import Loop, Placement
+from headrace.engine.loop import Ended, Loop, Placement
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import Record, Start, Tries
 from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
-from headrace.errors import UnfamiliarError, shorten
+from headrace.errors import NotFoundError, UnfamiliarError, shorten
 from headrace.plan import Mode
 from headrace.temporal import protocol
 
@@ -44,7 +44,8 @@ class Activities:
 
     @property
     def all(self) -> list[Callable[..., Any]]:
-        return [self.perform, self.run_batch, self.call_detached, self.rests_until, self.notify, self.fire]
+        about_stopped_work: list[Callable[..., Any]] = [self.standing, self.rests_until, self.record_of]
+        return [self.perform, self.run_batch, self.call_detached, self.notify, self.fire, *about_stopped_work]
 
     @activity.defn(dynamic=True)
     async def perform(self, args: Sequence[RawValue]) -> Outcomes:
@@ -111,8 +112,7 @@ class Activities:
         def run_passes(tasks: Tasks) -> Loop:
             until = time.monotonic() + _BATCH_SECONDS
             while time.monotonic() < until and (starts := loop.next_passes(Placement.BATCH)):
-                for start in starts:
-                    loop.absorb(start, _compute_pass(tasks, start))
+                loop.absorb([Ended(start, _compute_pass(tasks, start)) for start in starts])
             return loop
 
         async def work() -> Loop:
@@ -132,12 +132,25 @@ class Activities:
             await executions.cancel(start.execution_id, "its caller was cancelled")
             return await with_heartbeats(lambda: executions.result(start.execution_id))
 
+    @activity.defn(name=protocol.STANDING_ACTIVITY)
+    async def standing(self, key: str) -> protocol.Standing:
+        """Of another activity of the calling workflow."""
+        workflow_id = activity.info().workflow_id or ""
+        return await with_heartbeats(lambda: self._services.executions.standing(workflow_id, key))
+
     @activity.defn(name=protocol.REST_ACTIVITY)
     async def rests_until(self, key: str) -> list[datetime]:
-        """About another activity of the calling workflow, which cannot see its retries."""
-        workflow_id = activity.info().workflow_id or ""
-        until = await with_heartbeats(lambda: self._services.executions.rests_until(workflow_id, key))
-        return [until] if until else []
+        """What runs of the first release ask in place of `standing`."""
+        standing = await self.standing(key)
+        return [standing.attempt_at] if standing.rests and standing.attempt_at else []
+
+    @activity.defn(name=protocol.RECORD_ACTIVITY)
+    async def record_of(self, execution_id: str) -> list[Record]:
+        """A cancelled workflow has no result to give its parent. There is no record when it never began."""
+        try:
+            return [await with_heartbeats(lambda: self._services.executions.result(execution_id))]
+        except NotFoundError:
+            return []
 
     @activity.defn(name=protocol.NOTIFY_ACTIVITY)
     async def notify(self, notice: protocol.Notice) -> list[str]:

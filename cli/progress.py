@@ -27,22 +27,31 @@ class Progress:
         self._shown: Counter[str] = Counter()
 
     def show(self, record: Record) -> None:
+        self._print_new(self._lines(record))
+
+    def show_decisions(self, record: Record) -> None:
+        self._print_new(self._decisions(record))
+
+    def _print_new(self, lines: Iterator[str]) -> None:
         seen: Counter[str] = Counter()
-        for line in self._lines(record):
+        for line in lines:
             seen[line] += 1
             if seen[line] > self._shown[line]:
                 typer.echo(line, err=True)
         self._shown |= seen
 
-    def _lines(self, record: Record) -> Iterator[str]:
-        for entry in record.entries:
-            if entry.state in _LOOKS:
-                yield from _describe(entry)
+    def _decisions(self, record: Record) -> Iterator[str]:
         for suspension in record.suspensions:
             if suspension.decision is None:
                 link = self._links and self._links.make(suspension, "the command line")
                 how = f"at {link}" if link else f"with `headrace suspensions approve {suspension.id}`, or `reject`"
                 yield f"Decide {plain_text(suspension.label)} {how}"
+
+    def _lines(self, record: Record) -> Iterator[str]:
+        for entry in record.entries:
+            if entry.state in _LOOKS:
+                yield from _describe(entry)
+        yield from self._decisions(record)
         if record.state.final:
             seconds = (record.update_time - record.create_time).total_seconds()
             colour = "green" if record.state is State.SUCCEEDED else "red"

@@ -8,7 +8,7 @@ from headrace.engine.records import Record
 
 logger = logging.getLogger("headrace.executions")
 
-STARTED = Counter("headrace_events", "Events that Temporal accepted, repeated ones included", ["integration"])
+STARTED = Counter("headrace_events", "Events that started a run", ["integration"])
 ENDED = Counter("headrace_executions", "Executions that ended", ["integration", "state"])
 DURATION = Histogram(
     "headrace_execution_seconds",

@@ -197,6 +197,7 @@ class Need(Message):
     task: str = ""
     trigger: str = ""
     system: str = ""  # Google's name for a connection's connector.
+    through_pauses: bool = False  # For an integration: it is called with WAIT.
 
 
 class Flow(Message):
@@ -257,16 +258,22 @@ class Plan(Message):
     def flows(self) -> dict[str, Flow]:
         return {trigger.id: self._flow(trigger) for trigger in self.triggers.values()}
 
-    def _flow(self, trigger: Trigger) -> Flow:
+    def tasks_of(self, trigger: Trigger) -> list[Node]:
+        """Those that a trigger reaches, by way of catchers too."""
+        return [self.tasks[task] for task in reachable(self.tasks, [trigger.start, *self._catchers(trigger).values()])]
+
+    def _catchers(self, trigger: Trigger) -> dict[str, Fork]:
         main = [self.tasks[task] for task in reachable(self.tasks, [trigger.start])]
         named = [trigger.catcher, *(name for node in main for name in (node.catcher, node.compensation))]
-        catchers = {name: self.catchers[name] for name in named if name}
+        return {name: self.catchers[name] for name in named if name and name in self.catchers}
+
+    def _flow(self, trigger: Trigger) -> Flow:
         return Flow(
             integration=self.integration,
             plan=self.hash,
             trigger=trigger,
-            tasks={task: self.tasks[task] for task in reachable(self.tasks, [trigger.start, *catchers.values()])},
-            catchers=catchers,
+            tasks={node.id: node for node in self.tasks_of(trigger)},
+            catchers=self._catchers(trigger),
             defaults={name: variable.default for name, variable in self.variables.items()},
         )
 

@@ -6,12 +6,14 @@ from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError
+from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError
 
 from headrace import limits
 from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
-from headrace.engine.records import CANCELLED, Failure, Tries
+from headrace.engine.records import CANCELLED, Attempt, Failure, Tries
+from headrace.engine.retry import add_attempt
+from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.errors import TaskError, shorten
 from headrace.expressions.references import EXECUTION_MODE
 from headrace.expressions.values import Variables, is_larger_than
@@ -89,7 +91,9 @@ class Dispatcher:
                 cause = f"no worker came that could run it: {declined.message}"
             else:
                 cause = f"its worker was lost or broke down too many times ({error.cause})"
-            return [Outcome(error=CANCELLED if stop() else Failure.of(assignment.tasks[0], TaskError(cause)))]
+            failure = CANCELLED if stop() else Failure.of(assignment.tasks[0], TaskError(cause))
+            details = error.cause.last_heartbeat_details if isinstance(error.cause, TimeoutError) else ()
+            return [Outcome(error=failure, tries=Tries.read(details[0]) if details else Tries())]
 
     async def _offer(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
         """Until a worker takes it that has its release and its kind of task."""
@@ -127,7 +131,9 @@ class Dispatcher:
                 return None
             if assignment.tasks[0].compensation:
                 return await _see_through(assignment, stop)
-            return await result_of(_start(assignment), stop)
+            if assignment.engine < STOPPED_WORK_IS_KEPT:
+                return await result_of(_start(assignment), stop)
+            return await _until_stopped(assignment, stop)
 
 
 def _raised(error: ActivityError, kind: str) -> ApplicationError | None:
@@ -149,6 +155,32 @@ def _start(assignment: Assignment) -> workflow.ActivityHandle[Outcomes]:
     )
 
 
+async def _until_stopped(assignment: Assignment, stop: Stop) -> Outcomes:
+    """Cancelling an activity erases its attempts, so they are asked for first."""
+    standing, handle = protocol.Standing(tries=assignment.tries, attempt_at=workflow.now()), _start(assignment)
+    await workflow.wait_condition(lambda: handle.done() or stop())
+    if assignment.tasks[0].retries and not handle.done():
+        standing = await _ask_standing(assignment)
+    return await result_of(handle, stop) or _cancelled(standing)
+
+
+async def _ask_standing(assignment: Assignment) -> protocol.Standing:
+    key, label = assignment.key, assignment.tasks[0].label
+    if assignment.engine >= STOPPED_WORK_IS_KEPT:
+        return await call(protocol.STANDING_ACTIVITY, key, protocol.Standing, label)
+    until = await call(protocol.REST_ACTIVITY, key, list[datetime], label)
+    return protocol.Standing(attempt_at=until[0], rests=True) if until else protocol.Standing()
+
+
+def _cancelled(standing: protocol.Standing) -> Outcomes:
+    tries, now = standing.tries, workflow.now()
+    if standing.attempt_at is None or standing.attempt_at > now:
+        return Outcomes(tasks=[Outcome(error=CANCELLED, tries=tries)])
+    tries = add_attempt(tries, Attempt(start=standing.attempt_at, end=now, error=CANCELLED))
+    line = "Its last attempt was cancelled while under way, and may have had its effect"
+    return Outcomes(tasks=[Outcome(error=CANCELLED, tries=tries, lines=[line])])
+
+
 async def _see_through(assignment: Assignment, stop: Stop) -> Outcomes | None:
     """Run a task that can be undone. Its effect must not complete unseen, even when it is stopped.
 
@@ -159,13 +191,16 @@ async def _see_through(assignment: Assignment, stop: Stop) -> Outcomes | None:
     await workflow.wait_condition(lambda: handle.done() or stop())
     if handle.done() or not node.retries:
         return await handle
-    rests_until = await call(protocol.REST_ACTIVITY, assignment.key, list[datetime], node.label)
+    standing = await _ask_standing(assignment)
     try:
         if result := await result_of(handle, stop):
             return result
     except ActivityError as error:
         if _raised(error, protocol.TASK_FAILED):
             raise
-    if rests_until and workflow.now() < rests_until[0]:
-        return None
-    return await _start(assignment.model_copy(update={"tasks": [node.model_copy(update={"policies": []})]}))
+    if standing.rests and standing.attempt_at and workflow.now() < standing.attempt_at:
+        return _cancelled(standing)
+    once = {"tasks": [node.model_copy(update={"policies": []})]}
+    return await _start(
+        assignment.model_copy(update=once | ({"tries": standing.tries} if standing.tries.count else {}))
+    )

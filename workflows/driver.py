@@ -6,12 +6,13 @@ from datetime import timedelta
 
 from temporalio import workflow
 
-from headrace.engine.loop import Loop
+from headrace import limits
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, TaskState, Tries
 from headrace.engine.retry import add_attempt
 from headrace.engine.run import Run, Step
 from headrace.engine.waits import Wait
+from headrace.temporal import protocol
 from workflows.dispatch import Dispatcher
 from workflows.passes import Passes
 from workflows.stopping import Stop, sleep
@@ -74,8 +75,8 @@ class Driver:
 
     async def _call(self, step: Step, calls: Calls, tries: Tries, stop: Stop) -> Outcome:
         """Run the sub-integrations that a task asked for. They are the rest of its latest attempt."""
-        loop = Loop(calls=calls, key=f"{step.entry.key}/{tries.count}")
-        outcome = await Passes(self._dispatcher, run_inline, stop).run(loop)
+        outcome = await Passes(self._dispatcher, run_inline, stop).run(self.run.begin_loop(step, calls, tries))
+        step.paused_callees.clear()
         attempt = Attempt(start=tries.latest[-1].start, end=workflow.now(), error=outcome.error)
         outcome.tries = add_attempt(Tries(count=tries.count - 1, latest=tries.latest[:-1]), attempt)
         return outcome
@@ -93,11 +94,30 @@ class Driver:
     async def _wait(self, step: Step, wait: Wait, stop: Stop) -> Outcome:
         self.has_waited = True
         if wait.pauses:
-            self._on_change()
-            self.at_first_pause = self.at_first_pause or self.run.record().model_copy(deep=True)
+            self._note_pause()
         if wait.suspension:
             return await wait_for_decision(self.run.start, wait.suspension, step.entry.lines, stop)
         return Outcome() if await sleep(wait.duration, step.node.label, stop) else Outcome(error=CANCELLED)
+
+    def note_callee(self, news: protocol.CalleePaused) -> None:
+        """A task that waits through the pauses of its sub-integrations is suspended while one of them is."""
+        if (step := next((item for item in self.run.running if item.entry.key == news.key), None)) is None:
+            return
+        if news.is_paused:
+            step.paused_callees.add(news.callee.id)
+            line = f"Waits for execution {news.callee.id}, which has paused"
+            is_worth_a_line = len(step.entry.lines) < limits.LOGGED_PASSES and line not in step.entry.lines
+            self.run.apply(step, Outcome(sub_executions=[news.callee], lines=[line] if is_worth_a_line else []))
+            self.run.pause(step)
+            self._note_pause()
+        elif news.callee.id in step.paused_callees:
+            step.paused_callees.remove(news.callee.id)
+            self._enter(step, TaskState.SUSPENDED if step.paused_callees else TaskState.IN_PROCESS)
+
+    def _note_pause(self) -> None:
+        """At the first, the run's caller has its answer."""
+        self._on_change()
+        self.at_first_pause = self.at_first_pause or self.run.record().model_copy(deep=True)
 
     def _enter(self, step: Step, state: TaskState) -> None:
         step.entry.state = state

@@ -2,23 +2,28 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, FailureError
 
 from headrace import metrics
-from headrace.engine.records import Decision, Failure, Original, Record, Start, State
+from headrace.engine.records import Caller, Decision, Failure, Original, Record, Start, State, SubExecution, TaskState
 from headrace.engine.retry import backoff
 from headrace.engine.run import Run
+from headrace.engine.version import ONE_SUCCESSOR
 from headrace.expressions.values import check_value, to_text
 from headrace.temporal import protocol
 from workflows.dispatch import Dispatcher, call
 from workflows.driver import Driver
 from workflows.stopping import cancel_requested, despite_cancellation, sleep
 from workflows.suspensions import decide, find_pending
+
+# Each lengthens the history of its caller, which after the first only shows its state by them.
+_PAUSES_TOLD = 10
 
 
 @workflow.defn(dynamic=True)
@@ -58,6 +63,7 @@ class Execution:
     async def _attempt(self) -> Record:
         run = self._run
         watch = asyncio.create_task(self._watch_deadline(self._start.deadline))
+        telling = asyncio.create_task(self._tell_of_pauses(caller)) if (caller := self._start.caller) else None
         await self._wait_to_begin()
         await self._driver.drive(self._reason_to_cancel)
         if run.restart and run.failure:
@@ -70,6 +76,8 @@ class Execution:
             await self._end(record)
         self._final = record
         await watch
+        if telling:
+            await telling
         await workflow.wait_condition(workflow.all_handlers_finished)
         # A retryable failure would restart the run even after a cancel, so look once more, with no wait to follow.
         self._final = self._settle()
@@ -90,12 +98,36 @@ class Execution:
 
     async def _end(self, record: Record) -> None:
         """Nobody is waiting to hear that an asynchronous run failed, so it goes to the outbox."""
-        event = self._start.outbox_event
+        start, event = self._start, self._start.outbox_event
         ending = protocol.Ending(execution_id=record.execution_id, frees_turn=self._takes_turns, outbox_event=event)
-        if record.state is State.FAILED and self._run.is_asynchronous and event is None and not self._start.is_test:
-            ending.failed, ending.original = record, Original.of(self._start)
+        ending.is_settled = record.error is None or record.error.final
+        is_unheard = record.state is State.FAILED and record.is_asynchronous
+        is_unheard = is_unheard and event is None and not (start.is_test or start.is_awaited)
+        is_an_attempt = event is not None and start.engine >= ONE_SUCCESSOR
+        if (is_unheard or is_an_attempt) and not ending.is_settled:
+            ending.failed, ending.original = record, Original.of(start)
         if ending.frees_turn or ending.failed or event is not None:
             await call(protocol.END_ACTIVITY, ending, type(None))
+
+    async def _tell_of_pauses(self, caller: Caller) -> None:
+        callee = SubExecution(integration=self._start.flow.integration, id=self._start.execution_id)
+        told = False
+
+        def has_news() -> bool:
+            return told != any(step.entry.state is TaskState.SUSPENDED for step in self._run.running)
+
+        for _ in range(2 * _PAUSES_TOLD):
+            await workflow.wait_condition(lambda: has_news() or self._final is not None)
+            if not has_news():
+                return
+            told = not told
+            news = protocol.CalleePaused(key=caller.key, callee=callee, is_paused=told)
+            with suppress(FailureError):  # It was terminated.
+                await workflow.get_external_workflow_handle(caller.execution_id).signal(protocol.PAUSE_SIGNAL, news)
+
+    @workflow.signal(name=protocol.PAUSE_SIGNAL, description="Sent by a sub-integration that is waited for")
+    def callee_paused(self, news: protocol.CalleePaused) -> None:
+        self._driver.note_callee(news)
 
     @workflow.signal(name=protocol.WAKE_SIGNAL, description="Lets a run that waits for its turn begin")
     def admit(self, *_: Any) -> None:

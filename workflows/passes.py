@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, ChildWorkflowError, FailureError
 
-from headrace.engine.loop import Loop, Placement, child_id
+from headrace.engine import resuming
+from headrace.engine.loop import Ended, Loop, Placement, child_id
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import CANCELLED, Record, Start, State
 from headrace.engine.run import record_of_lost_run
+from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.temporal import protocol
-from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS, Dispatcher
+from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS, Dispatcher, call
 from workflows.stopping import Stop, result_of
 
 T = TypeVar("T")
@@ -34,7 +36,7 @@ class Passes:
         try:
             outcome = await self._child(protocol.LOOP_WORKFLOW, loop, Outcome, loop, self.stop, id=identifier)
         except ChildWorkflowError:  # Someone terminated it.
-            outcome = None
+            return Outcome(error=CANCELLED, stopped_at=resuming.describe(loop.calls, is_lost=True))
         return outcome or Outcome(error=CANCELLED)
 
     async def advance(self, loop: Loop) -> Loop:
@@ -51,25 +53,29 @@ class Passes:
 
     async def _run_together(self, loop: Loop, placement: Placement) -> bool:
         """Whether every pass ran to its own end."""
-        failures: list[Record] = []
+        failed: list[Start] = []
 
         def stop() -> bool:
-            return self.stop() or bool(failures and not loop.calls.ignore_failures)
+            return self.stop() or bool(failed and not loop.calls.ignore_failures)
 
-        async def run_pass(start: Start) -> Record | None:
+        async def run_pass(start: Start) -> Ended:
             record = await self._pass(start, placement, loop, stop)
-            if record is None or record.state is State.CANCELLED:
-                # Unless we stopped it, someone cancelled it alone, and that is its failure.
-                record = None if stop() else record or record_of_lost_run(start, workflow.now())
-            if record and record.state in (State.FAILED, State.CANCELLED):
-                failures.append(record)
-            return record
+            is_cancelled = record is None or record.state is State.CANCELLED
+            # Unless we stopped it, someone cancelled it alone, and that is its failure.
+            was_stopped = is_cancelled and stop()
+            if not was_stopped and (record is None or record.state in (State.FAILED, State.CANCELLED)):
+                failed.append(start)
+            if record is None and start.engine >= STOPPED_WORK_IS_KEPT:
+                found = await call(protocol.RECORD_ACTIVITY, start.execution_id, list[Record], loop.calls.task.label)
+                record = found[0] if found else None
+            if record is None and not was_stopped:
+                record = record_of_lost_run(start, workflow.now())
+            return Ended(start, record, was_stopped)
 
-        starts = loop.next_passes(placement)
-        records = await asyncio.gather(*map(run_pass, starts))
-        for start, record in zip(starts, records, strict=True):
-            loop.absorb(start, record)
-        return None not in records
+        batch = await asyncio.gather(*map(run_pass, loop.next_passes(placement)))
+        if batch:
+            loop.absorb(batch)
+        return not any(item.was_stopped for item in batch)
 
     async def _pass(self, start: Start, placement: Placement, loop: Loop, stop: Stop) -> Record | None:
         if placement is Placement.INLINE:

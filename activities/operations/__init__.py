@@ -46,10 +46,7 @@ class OperationsActivities:
     @activity.defn(name=protocol.END_ACTIVITY)
     async def end(self, ending: protocol.Ending) -> None:
         async def work() -> None:
-            if ending.failed and ending.original:
-                await delivery.keep_failed_run(self._services, ending.failed, ending.original)
-            if ending.outbox_event is not None:
-                await self._services.operations.outbox.note_ending(ending.outbox_event)
+            await delivery.note_ending(self._services, ending)
             if ending.frees_turn:
                 await self._services.operations.brakes.free_turn(ending.execution_id)
 

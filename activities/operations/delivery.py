@@ -6,10 +6,11 @@ from activities.operations.botize import perform_action
 from activities.services import Services
 from headrace.engine.records import CANCELLED, Failure, Original, Record, Start, State
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
-from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key
+from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key, next_execution
 from headrace.plan import Mode
 from headrace.security.masking import masked
 from headrace.temporal.executions import derive_id
+from headrace.temporal.protocol import Ending
 
 # Waiting takes an activity slot, which the runs need. So a run wakes its event's keeper as it ends. A crash can
 # delay the end after that, and a terminated run wakes nobody, so the keeper also looks by itself, ever less often.
@@ -21,11 +22,38 @@ class _StillRunningError(Exception):
     pass
 
 
-async def keep_failed_run(services: Services, record: Record, original: Original) -> None:
+async def note_ending(services: Services, ending: Ending) -> None:
+    """Before a run shows as ended, so that the outbox never lags behind what people see of the run."""
+    outbox, record = services.operations.outbox, ending.failed
+    event = None if ending.outbox_event is None else await outbox.note_ending(ending.outbox_event, ending.execution_id)
+    if event is None:
+        if record and ending.original and record.state is State.FAILED and record.is_asynchronous:
+            await _keep_failed_run(services, record, ending.original)
+    elif next_execution(event) == ending.execution_id:
+        if record and ending.original:
+            await _note_failure(services, event, record, ending.original)
+        elif ending.is_settled:
+            await outbox.end_attempt(event, None)
+
+
+def _content(record: Record, original: Original) -> EventContent:
+    return EventContent(failed_run=original.model_copy(update={"mode": Mode.ASYNC}), progress=record.progress)
+
+
+async def _keep_failed_run(services: Services, record: Record, original: Original) -> None:
     shown = masked(record, await services.versions.plan(record.plan))
-    content = EventContent(failed_run=original.model_copy(update={"mode": Mode.ASYNC}), progress=record.progress)
-    new = NewEvent(failure_key(record.execution_id), record.integration, content, record.trigger_id, shown=shown.inputs)
+    key, content = failure_key(record.execution_id), _content(record, original)
+    new = NewEvent(key, record.integration, content, record.trigger_id, shown=shown.inputs)
     await services.operations.outbox.add_failed(new, shown.error or CANCELLED)
+
+
+async def _note_failure(services: Services, event: Event, record: Record, original: Original) -> Failure:
+    outbox, content = services.operations.outbox, _content(record, original)
+    failure = masked(record, await services.versions.plan(record.plan)).error or CANCELLED
+    if record.progress is None:  # It was terminated. What it began from is still true.
+        content.progress = (await services.executions.start_of(record.execution_id)).resume
+    await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, content=content)
+    return failure
 
 
 async def do_what_is_due(services: Services, event_id: int) -> datetime | None:
@@ -78,17 +106,17 @@ async def _hand_over(services: Services, event: Event, content: EventContent) ->
 async def _revive(services: Services, event: Event, content: EventContent) -> Failure | None:
     """The event stays until its run has succeeded, since a group may be held by it."""
     outbox, executions = services.operations.outbox, services.executions
-    execution_id = derive_id(event["key"], str(event["attempt_count"]))
-    if not await executions.is_retained(execution_id):  # Once started it goes on, whatever is published now.
-        start = await _prepare(services, event, content)
-        start.execution_id, start.outbox_event = execution_id, event["id"]
-        await executions.start(start)
-    await outbox.note_execution(event["id"], execution_id)
+    execution_id = derive_id(event["key"], str(event["attempt_count"]))  # As the first release named it.
+    if not await executions.is_retained(execution_id):
+        execution_id = next_execution(event)
+        if not await executions.is_retained(execution_id):  # Once started it goes on, whatever is published now.
+            start = await _prepare(services, event, content)
+            start.execution_id, start.outbox_event = execution_id, event["id"]
+            await executions.start(start)
+    await outbox.note_execution(event, execution_id)
     if (record := await executions.result_within(execution_id, _WAIT_SECONDS)) is None:
         raise _StillRunningError
-    failure = masked(record, await services.versions.plan(record.plan)).error
-    if failure and not content.failed_run:
-        content = EventContent(failed_run=Original.of(await executions.start_of(execution_id)))
-    content.progress = record.progress or content.progress
-    await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, content=content)
-    return failure
+    if record.error and not record.error.final:
+        return await _note_failure(services, event, record, Original.of(await executions.start_of(execution_id)))
+    await outbox.end_attempt(event, None)
+    return None

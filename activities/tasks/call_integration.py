@@ -5,7 +5,7 @@ from typing import Annotated
 
 from activities.services import Services
 from activities.tasks.base import Context
-from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, NameMap, Strategy, sources, targets
+from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, NameMap, sources, targets
 from headrace.compiler.parameters import TaskOutputs
 
 
@@ -13,8 +13,6 @@ class CallIntegration(CallingTask):
     names = ("SubWorkflowExecutorV2Task", "SubWorkflowExecutorTask")
     title = "Call Integration"
 
-    execution_strategy: Strategy = "SYNC"
-    """`SYNC` waits, and fails when the other fails. `ASYNC` goes on at once."""
     request_params_map: NameMap = []
     """From the caller's variables to the sub-integration's, as `from: to`."""
     response_params_map: Annotated[NameMap, IF_AWAITED] = []
@@ -25,10 +23,6 @@ class CallIntegration(CallingTask):
     class Outputs(TaskOutputs):
         execution_ids: list[str]
         """The ids of the executions that it started."""
-
-    @property
-    def is_synchronous(self) -> bool:
-        return self.execution_strategy == "SYNC"
 
     def reads(self) -> Iterable[str]:
         return sources(self.request_params_map)

@@ -14,9 +14,9 @@ from headrace.compiler.needs import serves_itself
 from headrace.compiler.parameters import Milliseconds, OnlyWith, Required, TypeName, Verbatim
 from headrace.engine.loop import map_inputs
 from headrace.engine.outcome import Calls, Pairs
-from headrace.engine.records import SubExecution
+from headrace.engine.records import Caller, SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
-from headrace.expressions.references import EXECUTION_ID, is_read_only, parse_reference
+from headrace.expressions.references import EXECUTION_ID, EXECUTION_MODE, is_read_only, parse_reference
 from headrace.expressions.values import DataType, adopt, quote
 from headrace.plan import Mode, Need, Published, Style, Trigger
 
@@ -42,7 +42,7 @@ def _bare_pairs(pairs: Pairs) -> Pairs:
 Elements = Annotated[list[Any] | None, BeforeValidator(_elements, json_schema_input_type=list[Any] | str)]
 Name = Annotated[Verbatim[str], AfterValidator(_bare), TypeName("variable")]
 NameMap = Annotated[Verbatim[Map], AfterValidator(_bare_pairs), TypeName("map of variables")]
-Strategy = Annotated[Literal["SYNC", "ASYNC"], BeforeValidator(upper)]
+Strategy = Annotated[Literal["SYNC", "ASYNC", "WAIT"], BeforeValidator(upper)]
 Delay = Annotated[Milliseconds, OnlyWith("execution_strategy", ("ASYNC",))]
 IF_AWAITED = OnlyWith("execution_strategy", ("SYNC", "WAIT"))
 
@@ -65,10 +65,13 @@ class CallingTask(EffectTask):
     every integration that has the trigger."""
     trigger_id: Required[str] = ""
     """The API trigger or private trigger to call."""
+    execution_strategy: Strategy = "SYNC"
+    """`SYNC` waits for the end or the first pause, and fails when the other fails. `WAIT` waits through any pause, and
+    runs the other in the caller's mode. `ASYNC` starts it and goes on."""
 
     @property
     def is_synchronous(self) -> bool:
-        return True
+        return self.execution_strategy != "ASYNC"
 
     @property
     def _callee(self) -> Need:
@@ -78,7 +81,8 @@ class CallingTask(EffectTask):
         return [self._callee] if self.workflow_name else []
 
     def waits_for(self) -> Need | None:
-        return self._callee if self.is_synchronous else None
+        awaited = self._callee.model_copy(update={"through_pauses": self.execution_strategy == "WAIT"})
+        return awaited if self.is_synchronous else None
 
     async def dispatch(
         self, context: Context, services: Services, delay: float = 0, stagger: float = 0, **details: Any
@@ -88,8 +92,10 @@ class CallingTask(EffectTask):
         if self.is_synchronous and len(found) == 1:
             context.outcome.calls = self._calls(context, services, *found[0], details)
             return []
-        if not self.fans_out:
+        if not self.fans_out or self.execution_strategy == "WAIT":
             raise InvalidError(f"several integrations have the trigger {self.trigger_id}; set workflowName")
+        if self.is_synchronous:
+            context.log(f"{len(found)} integrations have the trigger, so all were started and none is waited for")
         started = []
         for published, trigger in found:
             calls = self._calls(context, services, published, trigger, details)
@@ -118,6 +124,9 @@ class CallingTask(EffectTask):
         child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
         child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
         child.async_depth = context.assignment.async_depth
+        is_own_part = published.plan is context.plan and trigger.is_private
+        if self.execution_strategy == "WAIT" or (is_own_part and context.node.pauses):
+            self._wait_through_pauses(context, calls)
         child.returns = list(dict.fromkeys(sources(calls.overrides + calls.collects)))
         calls.variables = {name: context.variables.get(name) for name in self.reads() or ()}
         calls.caller_types = _types(context.plan.types, targets(calls.overrides + calls.collects))
@@ -125,6 +134,16 @@ class CallingTask(EffectTask):
         if calls.elements and calls.child_types.get(calls.element_variable, DataType.JSON).element:
             calls.elements = list(map(_as_array, calls.elements))
         return calls
+
+    def _wait_through_pauses(self, context: Context, calls: Calls) -> None:
+        child = calls.child
+        calls.through_pauses = child.is_awaited = True
+        if self.execution_strategy == "WAIT":
+            child.mode = Mode(context.variables[EXECUTION_MODE])
+        if child.flow.can_pause:
+            if not context.node.pauses:  # Whoever waits for this run would not look out for the pause.
+                raise InvalidError("to wait for a pause, write executionStrategy WAIT out, and not as a variable")
+            child.caller = Caller(execution_id=context.variables[EXECUTION_ID], key=context.assignment.key)
 
     async def _find(self, context: Context, services: Services) -> list[tuple[Published, Trigger]]:
         plan, origin = context.plan, context.assignment.origin

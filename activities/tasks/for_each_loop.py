@@ -1,12 +1,16 @@
 """For Each Loop."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, Self
+
+from pydantic import ModelWrapValidatorHandler, model_validator
 
 from activities.services import Services
 from activities.tasks.base import Context
 from activities.tasks.calls import CallingTask, Elements, Name, NameMap, sources, targets
+from activities.tasks.parameters import upper
 from headrace.compiler.parameters import Json, Required, TaskOutputs
+from headrace.expressions.values import quote
 
 
 class SequentialLoop(CallingTask):
@@ -14,6 +18,9 @@ class SequentialLoop(CallingTask):
 
     fans_out = False
 
+    execution_strategy: Literal["SYNC", "WAIT"] = "SYNC"
+    """`SYNC` waits for each pass's end or first pause. `WAIT` waits through any pause, and runs the passes in the
+    caller's mode."""
     request_parameter_mapping: NameMap = []
     """From the caller's variables to the sub-integration's, as `from: to`."""
     override_parameter_mapping: NameMap = []
@@ -25,6 +32,21 @@ class SequentialLoop(CallingTask):
         loop_metadata: Json
         """Has `current_iteration_count`, `current_element`, `sub_integration_execution_ids` and, after a failure,
         `failure_location` and `failure_message`."""
+
+    _other_strategy: str = ""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _put_up_with_any_strategy(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        """The first release ignored this parameter, and what it published must still publish."""
+        strategy = upper(given.get("executionStrategy")) or "SYNC"
+        task = handler(given | {"executionStrategy": "WAIT" if strategy == "WAIT" else "SYNC"})
+        task._other_strategy = "" if strategy in ("SYNC", "WAIT") else quote(strategy)
+        return task
+
+    def warnings(self) -> Iterable[str]:
+        if self._other_strategy:
+            yield f"executionStrategy {self._other_strategy} has no effect on this loop; use SYNC or WAIT"
 
     def reads(self) -> Iterable[str]:
         return sources(self.request_parameter_mapping)

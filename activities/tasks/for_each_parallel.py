@@ -7,7 +7,7 @@ from pydantic import Field
 
 from activities.services import Services
 from activities.tasks.base import Context
-from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, Elements, Name, NameMap, Strategy, sources, targets
+from activities.tasks.calls import IF_AWAITED, CallingTask, Delay, Elements, Name, NameMap, sources, targets
 from headrace import limits
 from headrace.compiler.parameters import Json, Required, TaskOutputs
 from headrace.engine.records import State
@@ -27,8 +27,6 @@ class ForEachParallel(CallingTask):
     """From the caller's variables to the sub-integration's, as `from: to`."""
     response_aggregator_map: Annotated[NameMap, IF_AWAITED] = []
     """From the sub-integration's variables to the caller's arrays, in list order."""
-    execution_strategy: Strategy = "SYNC"
-    """`SYNC` waits for the passes. `ASYNC` starts all and collects nothing."""
     max_parallel_scatters: Annotated[int, Field(ge=0)] = _DEFAULT_BATCH
     """The size of a batch. One ends before the next starts."""
     ignore_individual_failures: bool = False
@@ -41,10 +39,6 @@ class ForEachParallel(CallingTask):
     class Outputs(TaskOutputs):
         scatter_response_json: Json
         """One `{executionId, state, outputs}` for each element."""
-
-    @property
-    def is_synchronous(self) -> bool:
-        return self.execution_strategy == "SYNC"
 
     def reads(self) -> Iterable[str]:
         return sources(self.request_params_map)

@@ -26,8 +26,12 @@ class Return(DataTask):
     """The status, from 400 to 599. It is 500 by default."""
     error_message: Text = ""
     """What the caller is told."""
+    final: bool = False
+    """Whether this is the run's proper answer. The run then stays out of the outbox, and raises no alert."""
 
     def compute(self, context: Context) -> None:
         message = shorten(self.error_message) or f"{context.node} ended the execution"
         code = self.http_error_code or 500
-        context.outcome.error = Failure(message=message, code=code, task=context.node.id, returned=True)
+        context.outcome.error = Failure(
+            message=message, code=code, task=context.node.id, returned=True, final=self.final
+        )

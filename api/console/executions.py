@@ -16,7 +16,7 @@ from api.service import UsesService
 from headrace.engine.records import State
 from headrace.errors import NotFoundError
 from headrace.expressions.filters import Comparison, Filter
-from headrace.service.runs import Replay
+from headrace.service.replays import Replay
 
 router = console_router("/console/executions")
 

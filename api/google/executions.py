@@ -18,7 +18,7 @@ from headrace.errors import NotFoundError
 from headrace.expressions.filters import Comparison, Fields, Filter, parse_filter, timestamp
 from headrace.expressions.values import json_text
 from headrace.plan import Plan
-from headrace.service import runs
+from headrace.service import replays
 from headrace.service.payload import Payload
 from headrace.service.use_cases import Service
 
@@ -115,7 +115,7 @@ async def cancel(service: UsesService, name: str, execution_id: str, body: Cance
 async def replay(service: UsesService, name: str, execution_id: str, body: Replay | None = None) -> Json:
     """Run the version now published with an ended execution's inputs, in its mode."""
     body = body or Replay()
-    wanted = runs.Replay(
+    wanted = replays.Replay(
         reason=body.replay_reason,
         from_failure=body.replay_mode == "REPLAY_MODE_POINT_OF_FAILURE",
         inputs=plain(body.modified_parameters),

@@ -8,6 +8,7 @@ import typer
 from cli.arguments import print_json
 from cli.files.documents import Batch, Selection, load, report
 from cli.files.starter import starter_file
+from headrace.compiler.calls import surprises
 from headrace.compiler.needs import missing
 from headrace.errors import InvalidError
 from headrace.plan import Plan
@@ -17,6 +18,9 @@ def check_files(selection: Selection, as_json: bool) -> bool:
     batch = load(selection, needs_secrets=False)
     if not (batch.loaded or batch.broken or batch.declarations):
         raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
+    plans = {item.compiled.plan.integration: item.compiled.plan for item in batch.loaded}
+    for item in batch.loaded:
+        item.compiled.warnings.extend(surprises(item.compiled.plan, plans))
     if as_json:
         print_json(_as_data(batch))
         return not batch.broken

@@ -9,7 +9,7 @@ from cli.progress import Progress
 from cli.server.logs import configure_logging
 from cli.server.startup import publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
-from headrace.engine.records import Record
+from headrace.engine.records import Record, TaskState
 from headrace.expressions.values import Variables
 from headrace.plan import Mode, Trigger
 from headrace.settings import Settings
@@ -34,15 +34,28 @@ async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Va
 async def _follow(parts: Parts, execution_id: str) -> Record:
     """Show an execution's progress until it ends, and then that of those which it started and did not wait for."""
     progress = Progress(parts.links)
+    ended: set[str] = set()
     result = asyncio.create_task(parts.executions.result(execution_id))
     try:
         while not (await asyncio.wait([result], timeout=0.4))[0]:
-            progress.show(await parts.executions.get(execution_id))
+            progress.show(record := await parts.executions.get(execution_id))
+            await _show_decisions_below(parts, record, progress, ended)
     finally:
         result.cancel()
     progress.show(record := result.result())
     await _follow_children(parts, record)
     return record
+
+
+async def _show_decisions_below(parts: Parts, record: Record, progress: Progress, ended: set[str]) -> None:
+    """A run that waits through a sub-integration's pause has no suspension of its own."""
+    if any(entry.state is TaskState.SUSPENDED for entry in record.entries):
+        for child in (item for item in record.sub_executions if item.awaited and item.id not in ended):
+            found = await parts.executions.get(child.id)
+            if found.state.final:
+                ended.add(child.id)
+            progress.show_decisions(found)
+            await _show_decisions_below(parts, found, progress, ended)
 
 
 async def _follow_children(parts: Parts, record: Record) -> None:

@@ -26,8 +26,9 @@ _ABSENT = cast(Any, None)
 
 
 class _NeverStarted(Executions):
-    async def start(self, start: Start) -> None:
+    async def start(self, start: Start) -> bool:
         """An asynchronous call cannot affect its caller, so a test of the caller leaves it out."""
+        return True
 
 
 @dataclass(frozen=True)

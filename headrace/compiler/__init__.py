@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from headrace import limits
+from headrace.compiler.calls import settle_pauses
 from headrace.compiler.findings import Findings
 from headrace.compiler.graph import check_graph, compile_catchers
 from headrace.compiler.idle_policies import check_policies
@@ -63,7 +64,8 @@ def draft_plan(
         variables=variables,
         needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
     )
-    check_graph(plan, tasks.awaited, findings)
+    check_graph(plan, findings)
+    settle_pauses(plan, tasks.awaited, tasks.pausing, findings)
     check_settings(document, findings)
     check_policies(document.task_configs, plan, tasks.pausing, findings)
     findings.warn_of_unknown_variables(variables)

@@ -8,7 +8,7 @@ from headrace.document.enums import NextTasksExecutionPolicy, TaskExecutionStrat
 from headrace.document.model import Document, NextTask
 from headrace.errors import suggest
 from headrace.expressions.values import quote
-from headrace.plan import Edge, Fork, Need, Plan, reachable
+from headrace.plan import Edge, Fork, Plan, reachable
 
 
 def compile_fork(
@@ -38,12 +38,11 @@ def compile_catchers(document: Document, findings: Findings) -> dict[str, Fork]:
     return catchers
 
 
-def check_graph(plan: Plan, awaited: list[Need], findings: Findings) -> None:
+def check_graph(plan: Plan, findings: Findings) -> None:
     _check_targets(plan, findings)
     _check_cycles(plan, findings)
     _check_reach(plan, findings)
     _check_joins(plan, findings)
-    _check_private_calls(plan, awaited, findings)
 
 
 def _check_targets(plan: Plan, findings: Findings) -> None:
@@ -107,15 +106,3 @@ def _check_joins(plan: Plan, findings: Findings) -> None:
         if default and len(sources[task]) > 1 and skippable.intersection(sources[task]):
             message = "it runs even when a branch before it is skipped; WHEN_ALL_TASKS_AND_CONDITIONS_SUCCEED would not"
             findings.warn(f"task {task}", "taskExecutionStrategy", message)
-
-
-def _check_private_calls(plan: Plan, awaited: list[Need], findings: Findings) -> None:
-    for call in awaited:
-        trigger = plan.triggers.get(call.trigger)
-        if trigger and trigger.is_private:
-            pausing = [plan.tasks[task] for task in reachable(plan.tasks, [trigger.start]) if plan.tasks[task].pauses]
-            if pausing:
-                message = f"{trigger.id} leads to {pausing[0]}, which pauses; call it ASYNC, or make it an API trigger"
-                # Under another name, it is this document only as long as no integration has that name.
-                report = findings.error if call.name in ("", plan.integration) else findings.warn
-                report(f"task {call.task}", "parameters.triggerId", message)

@@ -57,7 +57,8 @@ class Log:
         entry.lines += outcome.lines
         entry.tries = outcome.tries if outcome.tries.count else entry.tries
         self._entries += [inner.model_copy(update={"execution_attempt": self._attempt}) for inner in outcome.entries]
-        self._sub_executions += outcome.sub_executions
+        known = {item.id for item in self._sub_executions} if outcome.sub_executions else ()
+        self._sub_executions += [item for item in outcome.sub_executions if item.id not in known]
         self._updated = self.now()
 
     def close(self, entry: Entry, state: TaskState, error: Failure | None = None) -> None:

@@ -1,25 +1,43 @@
 """The passes of a loop, or the single pass of Call Integration: what each is given, and what is kept of it."""
 
 import hashlib
-from collections import ChainMap
-from collections.abc import Mapping
+from collections import ChainMap, deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
 from headrace import limits
+from headrace.engine import resuming
+from headrace.engine.ledger import check_fit
 from headrace.engine.outcome import Calls, Outcome
-from headrace.engine.records import CANCELLED, Entry, Failure, Record, Start, State, SubExecution
+from headrace.engine.records import (
+    CANCELLED,
+    Entry,
+    Failure,
+    FinishedPass,
+    Gathered,
+    LoopProgress,
+    Record,
+    Start,
+    State,
+    SubExecution,
+    UnfinishedPass,
+)
+from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.errors import HeadraceError, InvalidError, PermanentError, TaskError
 from headrace.expressions.conditions import parse_condition
 from headrace.expressions.references import parse_reference
 from headrace.expressions.values import DataType, Variables, adopt, check_nesting, convert, json_text
-from headrace.plan import Message, Style
+from headrace.plan import Mode, Style
 
 # So many passes of an API trigger are executions of their own even when they could be batched.
 _VISIBLE_PASSES = 100
 # With more activities than this in one batch of passes, a history could outgrow its window.
 _INLINE_TASKS = 500
 _LOGGED_ENTRIES = 1_000
+# Each pause is a signal in the caller's history. Once that is asynchronous, they only keep its state up to date.
+_PASSES_THAT_SHOW_PAUSES = 200
 
 
 class Placement(Enum):
@@ -44,6 +62,10 @@ def map_inputs(calls: Calls, variables: Mapping[str, Any], index: int) -> Variab
     return {name: _fit(name, value, calls.child_types) for name, value in given.items() if value is not None}
 
 
+def _has_failed(result: Record | FinishedPass) -> bool:
+    return result.state in (State.FAILED, State.CANCELLED)
+
+
 def _fit(name: str, value: Any, types: Mapping[str, DataType]) -> Any:
     try:
         return adopt(value, types.get(name))
@@ -51,22 +73,42 @@ def _fit(name: str, value: Any, types: Mapping[str, DataType]) -> Any:
         raise InvalidError(f"cannot set {name}: {error}") from None
 
 
-class Loop(Message):
+@dataclass(frozen=True)
+class Ended:
+    """A pass that is over. One that its loop stopped may have no record."""
+
+    start: Start
+    record: Record | None
+    was_stopped: bool = False
+
+
+class Loop(Gathered):
     """A loop's progress. It is a message so that it can move to a new workflow run, or into an activity."""
 
     calls: Calls
     key: str
-    done: int = 0
     ended: bool = False
     error: Failure | None = None
     failure_location: str = ""
-    overridden: Variables = {}
-    collected: dict[str, list[Any]] = {}
-    collected_bytes: int = 0
-    responses: list[dict[str, Any]] = []
-    execution_ids: list[str] = []
     sub_executions: list[SubExecution] = []
     entries: list[Entry] = []
+    left_paused: int = 0
+    # What an earlier run left: how many passes need not be repeated, and those of its last batch.
+    reused: int = 0
+    finished: list[FinishedPass] = []
+    unfinished: list[UnfinishedPass] = []
+    stopped_at: LoopProgress | None = None
+
+    def resume(self, earlier: LoopProgress) -> None:
+        try:
+            fitting = resuming.still_fitting(self.calls, earlier).model_copy(deep=True)
+        except HeadraceError as error:
+            self._fail(error, "UNKNOWN")
+            self.stopped_at = earlier
+            return
+        for name in (*Gathered.model_fields, "finished", "unfinished"):
+            setattr(self, name, getattr(fitting, name))
+        self.reused = self.done + len(self.finished)
 
     @property
     def has_no_element_left(self) -> bool:
@@ -78,7 +120,7 @@ class Loop(Message):
         private = flow.trigger.is_private
         long = len(self.calls.elements or ()) > _VISIBLE_PASSES or self.done >= _VISIBLE_PASSES
         if flow.can_pause:
-            return Placement.DETACHED
+            return Placement.CHILD if self.calls.through_pauses else Placement.DETACHED
         if self.calls.is_loop and (private or long) and all(node.only_computes for node in flow.tasks.values()):
             return Placement.BATCH
         bounded = not flow.restarts and all(node.style is not Style.CALL for node in flow.tasks.values())
@@ -87,48 +129,35 @@ class Loop(Message):
 
     def next_passes(self, placement: Placement) -> list[Start]:
         """The passes to run together next, or none when the loop has ended."""
+        if not self.ended and self._finished_earlier(self.done):
+            self.absorb([])
         passes = []
         if not self.ended:
             location = "CONDITION_EVALUATION"
             try:
-                count = self._count_next()
+                batch = range(self.done, self.done + self._count_next())
                 location = "BUILDING_REQUEST"
-                passes = [self._start(self.done + offset, placement) for offset in range(count)]
+                passes = [self._start(index, placement) for index in batch if not self._finished_earlier(index)]
             except HeadraceError as error:
                 self._fail(error, location)
         self.ended = not passes
         return passes
 
-    def absorb(self, start: Start, record: Record | None) -> None:
-        """Take in the next pass, in list order. It has no record when it was stopped."""
-        self.done += 1
-        if record is None:
-            return
-        self.execution_ids.append(start.execution_id)
-        if start.execution_id == self.calls.child.execution_id:
-            self.sub_executions += record.sub_executions
-        else:
-            self.sub_executions.append(SubExecution(integration=record.integration, id=start.execution_id))
-        failed = record.state in (State.FAILED, State.CANCELLED)
-        self._log(record, failed)
-        location = "PARAM_AGGREGATING"
-        try:
-            if "scatterResponseJson" in self.calls.outputs:
-                self.responses.append({"executionId": start.execution_id, "state": record.state.value})
-                self.responses[-1]["outputs"] = self._counted(record.outputs)
-            if not failed:
-                self._collect(record.returned)
-                location = "PARAM_OVERRIDING"
-                self._override(record.returned)
-        except HeadraceError as error:
-            self._fail(error, location)
-        if failed and not self.calls.ignore_failures:
-            cause = record.error or CANCELLED
-            where = f"pass {self.done} of {record.integration}" if self.calls.is_loop else record.integration
-            self._fail(
-                (PermanentError if cause.permanent else TaskError)(f"in {where}, {cause.message}", cause.code),
-                "SUBWORKFLOW",
-            )
+    def absorb(self, batch: list[Ended]) -> None:
+        """Take in what `next_passes` gave, in list order, with the passes among them that had finished earlier."""
+        before, waiting = self._mark(), deque(batch)
+        ended: dict[int, Ended] = {}
+        while (earlier := self._finished_earlier(self.done)) or waiting:
+            self.done += 1
+            if earlier:
+                self._take(earlier)
+            else:
+                ended[self.done - 1] = waiting[0]
+                self._absorb_one(waiting.popleft())
+        if self.error or any(item.was_stopped for item in batch):
+            self.stopped_at = self._progress(before, ended)
+        self.finished = [item for item in self.finished if item.index >= self.done]
+        self.unfinished = [item for item in self.unfinished if item.path[0][1] >= self.done]
 
     def cancel(self) -> None:
         self.ended, self.error, self.failure_location = True, CANCELLED, "UNKNOWN"
@@ -143,12 +172,90 @@ class Loop(Message):
             "scatterResponseJson": self.responses,
         }
         writes |= {variable: values[name] for name, variable in self.calls.outputs.items() if name in values}
-        lines = []
-        if self.entries and self.done > limits.LOGGED_PASSES:
-            lines = [f"Of {self.done:,} passes, this log shows the first {limits.LOGGED_PASSES} and those that failed."]
         return Outcome(
-            writes=writes, error=self.error, lines=lines, sub_executions=self.sub_executions, entries=self.entries
+            writes=writes,
+            error=self.error,
+            lines=list(self._lines()),
+            sub_executions=self.sub_executions,
+            entries=self.entries,
+            stopped_at=self.error and (self.stopped_at or self._progress(self._mark(), {})),
         )
+
+    def _lines(self) -> Iterator[str]:
+        if self.reused:
+            yield f"Not repeated: the {self.reused:,} of its passes that had finished before the replay"
+        if self.entries and self.done > limits.LOGGED_PASSES:
+            yield f"Of {self.done:,} passes, this log shows the first {limits.LOGGED_PASSES} and those that failed."
+        if self.left_paused:
+            yield (
+                f"It went on without {self.left_paused:,} of its sub-integrations, which had paused. "
+                "With executionStrategy WAIT it would wait for them"
+            )
+
+    def _finished_earlier(self, index: int) -> FinishedPass | None:
+        return next((item for item in self.finished if item.index == index), None)
+
+    def _absorb_one(self, ended: Ended) -> None:
+        start, record = ended.start, ended.record
+        keeps_more = start.engine >= STOPPED_WORK_IS_KEPT
+        if record is None or (ended.was_stopped and not keeps_more):
+            return
+        if start.execution_id == self.calls.child.execution_id:
+            self.sub_executions += record.sub_executions
+        else:
+            self.sub_executions.append(SubExecution(integration=record.integration, id=start.execution_id))
+        self._log(record, _has_failed(record))
+        if ended.was_stopped:
+            return
+        if self.calls.through_pauses and record.has_paused:
+            self.calls.child.mode = Mode.ASYNC  # As its caller is by now.
+        if keeps_more and not record.state.final:
+            self.left_paused += 1
+        self._take(record)
+        if _has_failed(record) and not self.calls.ignore_failures:
+            cause = record.error or CANCELLED
+            where = f"pass {self.done} of {record.integration}" if self.calls.is_loop else record.integration
+            self._fail(
+                (PermanentError if cause.permanent else TaskError)(f"in {where}, {cause.message}", cause.code),
+                "SUBWORKFLOW",
+            )
+
+    def _take(self, result: Record | FinishedPass) -> None:
+        self.execution_ids.append(result.execution_id)
+        location = "PARAM_AGGREGATING"
+        try:
+            if "scatterResponseJson" in self.calls.outputs:
+                self.responses.append({"executionId": result.execution_id, "state": result.state.value})
+                self.responses[-1]["outputs"] = self._counted(result.outputs)
+            if not _has_failed(result):
+                self._collect(result.returned)
+                location = "PARAM_OVERRIDING"
+                self._override(result.returned)
+        except HeadraceError as error:
+            self._fail(error, location)
+
+    def _mark(self) -> Callable[[], dict[str, Any]]:
+        """A way back to what has been gathered by now. The lists only grow, so their lengths will do."""
+        plain = {"done": self.done, "overridden": dict(self.overridden), "collected_bytes": self.collected_bytes}
+        collected = {target: len(values) for target, values in self.collected.items()}
+        responses, identifiers = len(self.responses), len(self.execution_ids)
+        return lambda: {
+            **plain,
+            "collected": {target: self.collected[target][:length] for target, length in collected.items()},
+            "responses": self.responses[:responses],
+            "execution_ids": self.execution_ids[:identifiers],
+        }
+
+    def _progress(self, before: Callable[[], dict[str, Any]], ended: dict[int, Ended]) -> LoopProgress:
+        finished, unfinished = list(self.finished), self.unfinished
+        for index, item in ended.items():
+            if item.record and not _has_failed(item.record):
+                finished.append(resuming.finished_pass(self.calls, index, item.record))
+                unfinished = [other for other in unfinished if other.path[0][1] != index]
+            elif item.record and item.record.progress:
+                unfinished = [other for other in unfinished if other.path[0][1] != index]
+                unfinished += resuming.flatten(self.calls, index, item.record.progress)
+        return resuming.describe(self.calls, **before(), finished=finished, unfinished=unfinished)
 
     def _count_next(self) -> int:
         if self.calls.elements is not None:
@@ -162,6 +269,14 @@ class Loop(Message):
     def _start(self, index: int, placement: Placement) -> Start:
         child, key = self.calls.child, f"{self.key}/{index}"
         changes: dict[str, Any] = {"inputs": map_inputs(self.calls, self._variables(index + 1), index)}
+        if progress := resuming.progress_of(self.unfinished, index):
+            try:
+                check_fit(progress, child.flow)
+            except InvalidError as error:  # A retry would start afresh, and repeat what had finished.
+                raise PermanentError(error.message, error.code) from None
+            changes["resume"] = progress
+        if child.mode is Mode.ASYNC and index >= _PASSES_THAT_SHOW_PAUSES:
+            changes["caller"] = None
         if placement in (Placement.BATCH, Placement.INLINE):
             changes["key"] = key
         else:

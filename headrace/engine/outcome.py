@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from headrace.engine.records import Entry, Failure, Origin, Start, SubExecution, Tries
+from headrace.engine.records import Entry, Failure, LoopProgress, Origin, Start, SubExecution, Tries
 from headrace.engine.version import FIRST_RELEASE
 from headrace.expressions.values import DataType, Variables
 from headrace.plan import Engine, Message, Node, Pause
@@ -27,7 +27,7 @@ class Assignment(Message):
 
 
 class Calls(Message):
-    """The synchronous sub-integration calls that a task asks for: one, one per element, or while a condition holds."""
+    """The sub-integration calls that a task waits for: one, one per element, or while a condition holds."""
 
     task: Node
     child: Start
@@ -44,6 +44,7 @@ class Calls(Message):
     child_types: dict[str, DataType] = {}
     outputs: dict[str, str] = {}
     is_loop: bool = True
+    through_pauses: bool = False
 
 
 class Outcome(Message):
@@ -55,6 +56,7 @@ class Outcome(Message):
     tries: Tries = Field(default_factory=Tries)
     sub_executions: list[SubExecution] = Field(default_factory=list)
     entries: list[Entry] = Field(default_factory=list)
+    stopped_at: LoopProgress | None = None
 
     pause: Pause | None = None
     sleep: float | None = None

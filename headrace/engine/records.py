@@ -3,7 +3,7 @@
 from collections.abc import Container
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -54,6 +54,7 @@ class Failure(Message):
     code: int
     task: str = ""
     returned: bool = False  # Chosen by a Return task.
+    final: bool = False  # An answer, which nobody needs to look into or to revive.
     permanent: bool = False
 
     @classmethod
@@ -80,11 +81,62 @@ class Finished(Message):
     ignored_error: Failure | None = None
 
 
+class Gathered(Message):
+    """What a loop has taken from its passes so far."""
+
+    done: int = 0
+    overridden: Variables = {}
+    collected: dict[str, list[Any]] = {}
+    collected_bytes: int = 0
+    responses: list[dict[str, Any]] = []
+    execution_ids: list[str] = []
+
+
+class FinishedPass(Message):
+    """A pass that succeeded beside one that did not."""
+
+    index: int
+    element: str  # A digest.
+    execution_id: str
+    state: State
+    outputs: Variables = {}
+    returned: Variables = {}
+
+
+class UnfinishedPass(Message):
+    """Those within it are listed beside it, since nesting them could go deeper than JSON is read."""
+
+    path: list[tuple[str, int]]  # Each calling task, and its pass.
+    element: str
+    progress: "Progress"
+
+
+class LoopProgress(Gathered):
+    """How far a task that calls sub-integrations got. What it gathered is from before the batch in which it stopped."""
+
+    task: str
+    kind: str
+    fingerprint: str = ""
+    elements: str = ""  # A digest of those that are done.
+    mappings: str = ""  # A digest of what it takes from a pass.
+    finished: list[FinishedPass] = []
+    unfinished: list[UnfinishedPass] = []
+    is_lost: bool = False  # Its workflow was terminated.
+
+
 class Progress(Message):
     """How far a run got before it failed or was cancelled."""
 
     finished: list[Finished] = []
     keys: dict[str, str] = {}  # Of the tasks that failed. They may have had their effect, so a replay keeps the key.
+    loops: list[LoopProgress] = []
+
+
+class Caller(Message):
+    """The task that waits for a sub-integration through its pauses."""
+
+    execution_id: str
+    key: str
 
 
 class Replay(Message):
@@ -103,7 +155,7 @@ class Start(Message):
     replay: Replay | None = None
     resume: Progress | None = None
     takes_turns: bool = False  # Its integration has a brake, or may have one by the time that it starts.
-    outbox_event: int | None = None  # The event that it revives, so that it needs no new one when it fails.
+    outbox_event: int | None = None  # The event that it revives or replays, so that it needs no new one when it fails.
     is_test: bool = False  # It stays out of the outbox, where reviving it would run the published version.
 
     # For sub-integrations.
@@ -111,6 +163,8 @@ class Start(Message):
     depth: int = 0
     async_depth: int = 0
     returns: list[str] = []  # Variables that the caller maps, whether they are outputs or not.
+    is_awaited: bool = False  # Its failure is its caller's, in any mode, so it stays out of the outbox.
+    caller: Caller | None = None  # Who is told when it pauses.
 
     origin: Origin
     flow: Flow
@@ -210,3 +264,7 @@ class Record(Message):
     returned: Variables = {}
     replay: Replay | None = None
     progress: Progress | None = None
+
+    @property
+    def is_asynchronous(self) -> bool:
+        return self.mode is Mode.ASYNC or self.has_paused

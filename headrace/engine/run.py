@@ -14,8 +14,9 @@ from typing import Any
 from headrace.document.enums import RetryStrategy
 from headrace.engine.ledger import Ledger
 from headrace.engine.log import Log
-from headrace.engine.outcome import Assignment, Outcome
-from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState
+from headrace.engine.loop import Loop
+from headrace.engine.outcome import Assignment, Calls, Outcome
+from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState, Tries
 from headrace.engine.retry import retry_delay, select_policy
 from headrace.engine.waits import Wait
 from headrace.engine.walk import Walk, choose_edges
@@ -55,6 +56,8 @@ class Step:
     branch: Branch
     entry: Entry
     writes: Variables = field(default_factory=dict)  # Whole, where the entry's are shortened.
+    has_called: bool = False
+    paused_callees: set[str] = field(default_factory=set)
 
 
 class Run:
@@ -86,7 +89,7 @@ class Run:
         self._uncaught: Failure | None = None
         self._to_undo: list[Node] = []
         # A restart begins at the beginning, in a replay too.
-        self._ledger = Ledger(self._flow, None if earlier else start.resume)
+        self._ledger = Ledger(self._flow, None if earlier else start.resume, start.engine)
 
     def _go_through_phases(self) -> Iterator[bool]:
         """Each `yield` waits until no task is running or ready."""
@@ -161,6 +164,22 @@ class Run:
         self.variables.update(outcome.writes)
         step.writes.update(outcome.writes)
         self.log.note(step.entry, outcome)
+        if outcome.stopped_at and step.branch is self._main:
+            self._ledger.keep_loop(outcome.stopped_at)
+
+    def begin_loop(self, step: Step, calls: Calls, tries: Tries) -> Loop:
+        """A replay goes on where the task had stopped. A failure policy's retry starts afresh."""
+        loop = Loop(calls=calls, key=f"{step.entry.key}/{tries.count}")
+        earlier = self._ledger.begin_loop(step.node) if step.branch is self._main else None
+        if earlier and not step.has_called:
+            loop.resume(earlier)
+        step.has_called = True
+        return loop
+
+    def pause(self, step: Step) -> None:
+        """From its first pause on a run is asynchronous."""
+        self.variables[EXECUTION_MODE] = Mode.ASYNC.value
+        step.entry.state = TaskState.SUSPENDED
 
     def begin_wait(self, step: Step, outcome: Outcome) -> Wait | Outcome:
         """The wait that a task asks for after its work, or else the outcome to finish it with."""
@@ -178,8 +197,7 @@ class Run:
             self.apply(step, Outcome(writes={pause.outputs["suspensionId"]: suspension.id}))
             wait = Wait(timedelta(seconds=pause.expire_after), suspension)
         if wait.pauses:
-            self.variables[EXECUTION_MODE] = Mode.ASYNC.value
-            step.entry.state = TaskState.SUSPENDED
+            self.pause(step)
         return wait
 
     def _mark_done(self, step: Step) -> None:

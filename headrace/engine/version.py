@@ -5,3 +5,7 @@ was written by. So a new rule gets a name here, and the engine asks `start.engin
 """
 
 FIRST_RELEASE = 1
+# A task or a pass that is stopped is asked how far it got.
+STOPPED_WORK_IS_KEPT = 2
+# A replay or a revival tells its outbox event how it failed.
+ONE_SUCCESSOR = 2

@@ -17,7 +17,6 @@ class Wait:
 
     @property
     def pauses(self) -> bool:
-        """From its first pause on a run is asynchronous, and its caller has an answer."""
         return self.suspension is not None or self.duration >= SHORTEST_PAUSE
 
 

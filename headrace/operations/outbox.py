@@ -19,6 +19,7 @@ from headrace.operations.relay import Relay, wake
 from headrace.plan import Message
 from headrace.settings import Settings
 from headrace.store.tables import events, groups
+from headrace.temporal.executions import successor_id
 
 Event = RowMapping
 Where = list[ColumnElement[bool]]
@@ -89,12 +90,25 @@ class EventFilter:
         return where
 
 
+def next_execution(event: Event) -> str:
+    """For a failed run's event: the id of the run that revives or replays it next."""
+    return successor_id(event["attempts"][-1]["executionId"])
+
+
+def _is_being_replayed() -> ColumnElement[bool]:
+    return events.c.is_running & (events.c.runner == "replay")
+
+
 def _is_free(now: datetime) -> ColumnElement[bool]:
     return events.c.lock_expires_at.is_(None) | (events.c.lock_expires_at <= now)
 
 
+def _find(connection: Connection, event_id: int) -> Event | None:
+    return connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()
+
+
 def _get(connection: Connection, event_id: int) -> Event:
-    if (event := connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()) is None:
+    if (event := _find(connection, event_id)) is None:
         raise NotFoundError(f"there is no event {event_id}")
     return event
 
@@ -192,7 +206,11 @@ class Outbox:
     async def set_retries(
         self, where: Where, retries: int, from_beginning: bool, spread: float
     ) -> tuple[int, list[Event]]:
-        """Returns how many events changed, and the first of them. They become due evenly over `spread` seconds."""
+        """Returns how many events changed, and the first of them. They become due evenly over `spread` seconds.
+
+        Those whose run is being replayed are left out.
+        """
+        where = [*where, ~_is_being_replayed()] if retries else where
 
         def work(connection: Connection) -> tuple[int, list[Event]]:
             chosen, now = (
@@ -235,16 +253,24 @@ class Outbox:
     async def delete_delivered(self, identifiers: list[int]) -> None:
         await self._store.write(lambda connection: _remove(connection, [events.c.id.in_(identifiers)]))
 
-    async def delete_replayed(self, where: Where) -> None:
-        await self._store.write(lambda connection: _remove(connection, [*where, ~events.c.is_running]))
+    async def note_replay(self, event_id: int, execution_id: str) -> None:
+        """A replay is an attempt at the event, which stays until one succeeds, since a group may be held by it."""
+
+        def work(connection: Connection) -> None:
+            if (event := _find(connection, event_id)) and next_execution(event) == execution_id:
+                running = {"is_running": True, "runner": "replay", "blocked_until": datetime.now(UTC)}
+                _set(connection, event_id, execution_id=execution_id, **running)
+                wake(connection, "event", [event_id])
+
+        await self._store.write(work)
 
     async def begin_attempt(self, event_id: int, runner: Literal["keeper", "poll"]) -> Event | datetime | None:
         """The event, marked as running; or when to look again; or None when there is nothing to wait for."""
 
         def work(connection: Connection) -> Event | datetime | None:
-            event = connection.execute(select(*_SHOWN).filter_by(id=event_id)).mappings().first()
-            if event is None or event["is_running"]:  # Only who began an attempt takes it up again.
-                return event if event and event["runner"] == runner else None
+            event = _find(connection, event_id)
+            if event is None or event["is_running"]:  # A poll sees its own attempts through, and the keeper all others.
+                return event if event and (event["runner"] == "poll") == (runner == "poll") else None
             due: datetime = max(event["blocked_until"], event["lock_expires_at"] or event["blocked_until"])
             if not event["remaining_retries"] or due > datetime.now(UTC):
                 return due if event["remaining_retries"] else None
@@ -256,18 +282,23 @@ class Outbox:
     async def hand_to_keeper(self, event_id: int) -> None:
         await self._store.write(lambda connection: wake(connection, "event", [event_id]))
 
-    async def note_ending(self, event_id: int) -> None:
+    async def note_ending(self, event_id: int, execution_id: str) -> Event | None:
         """The event's run is about to end. Its keeper looks now, and again soon if that was too early."""
 
-        def work(connection: Connection) -> None:
+        def work(connection: Connection) -> Event | None:
+            event = _find(connection, event_id)
+            if event and next_execution(event) == execution_id:
+                _set(connection, event_id, execution_id=execution_id)
             running = update(events).filter_by(id=event_id, is_running=True)
             connection.execute(running.values(blocked_until=datetime.now(UTC)))
             wake(connection, "event", [event_id])
+            return event
 
-        await self._store.write(work)
+        return await self._store.write(work)
 
-    async def note_execution(self, event_id: int, execution_id: str) -> None:
-        await self._store.write(lambda connection: _set(connection, event_id, execution_id=execution_id))
+    async def note_execution(self, event: Event, execution_id: str) -> None:
+        same_attempt = update(events).filter_by(id=event["id"], attempt_count=event["attempt_count"])
+        await self._store.write(lambda connection: connection.execute(same_attempt.values(execution_id=execution_id)))
 
     async def end_attempt(
         self, event: Event, failure: Failure | None, for_good: bool = False, content: EventContent | None = None

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from headrace.document.source import check_name
 from headrace.engine.records import Record
-from headrace.errors import NotFoundError
+from headrace.errors import ConflictError
 from headrace.expressions.values import Variables, check_value
 from headrace.operations.outbox import Event, EventContent, EventFilter, NewEvent, Outbox, left_by
 from headrace.security.masking import masks
@@ -91,7 +91,8 @@ class Events:
     async def revive_one(self, event_id: int, how: Revival) -> Row:
         _, changed = await self.revive(EventFilter(ids=[event_id]), how)
         if not changed:
-            raise NotFoundError(f"there is no event {event_id}")
+            replay = (await self.outbox.get(event_id))["execution_id"]
+            raise ConflictError(f"event {event_id} is being replayed already, as {replay}")
         return changed[0]
 
     async def delete_failed(self, wanted: EventFilter) -> int:

@@ -36,7 +36,7 @@ class Fired:
     warnings: Sequence[Problem] = ()
 
 
-def _deadline_in(seconds: float | None) -> datetime:
+def deadline_in(seconds: float | None) -> datetime:
     return datetime.now(UTC) + (timedelta(seconds=seconds) if seconds else limits.SYNC_DEADLINE)
 
 
@@ -45,7 +45,7 @@ async def launch(executions: Executions, start: Start, patience: float | None = 
     if start.mode is Mode.ASYNC:
         await executions.start(start)
         return Fired(start.execution_id)
-    start.deadline = _deadline_in(patience)
+    start.deadline = deadline_in(patience)
     return Fired(start.execution_id, await executions.execute(start))
 
 
@@ -59,7 +59,7 @@ class Firing:
         """Run synchronously, to the end or the first pause. Of several runs, the first that failed answers."""
         starts = await self._prepare(call, Mode.SYNC)
         for start in starts:
-            start.deadline = _deadline_in(patience)
+            start.deadline = deadline_in(patience)
         records = await asyncio.gather(*map(self.executions.execute, starts))
         return next((record for record in records if record.error), records[0])
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from headrace.compiler import Compiled, compile_document
+from headrace.compiler.calls import surprises
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.needs import unmet_needs
 from headrace.document.comparing import Change, compare
@@ -80,10 +81,10 @@ class Publisher:
 
     async def warnings(self, compiled: Compiled) -> list[Problem]:
         present = await self.vault.names() | {("connection", name) for name in self.served_by_functions}
-        for need in compiled.plan.needs:
-            if need.what == "integration" and await self.versions.find_published(need.name):
-                present.add((need.what, need.name))
-        return [*compiled.warnings, *unmet_needs(compiled.plan, present)]
+        called = {need.name for need in compiled.plan.needs if need.what == "integration"}
+        others = {name: found.plan for name in called if (found := await self.versions.find_published(name))}
+        present |= {("integration", name) for name in others}
+        return [*compiled.warnings, *unmet_needs(compiled.plan, present), *surprises(compiled.plan, others)]
 
     async def prepare(self, name: str, source: Source, given: Given, version: Version | None = None) -> Candidate:
         """With the config values that are given, and those that were given earlier. Raises DocumentError."""

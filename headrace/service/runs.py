@@ -3,24 +3,21 @@
 Where a use case takes `integration`, an execution of any other is not found.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from headrace.engine.records import Original, Record, State
-from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
+from headrace.engine.records import Record, State
+from headrace.errors import InvalidError, NotFoundError, shorten
 from headrace.expressions.filters import Filter
 from headrace.expressions.values import Variables
-from headrace.operations.outbox import Outbox, left_by
+from headrace.operations.outbox import Outbox
 from headrace.plan import Plan
 from headrace.security.masking import masked, masks
-from headrace.service.firing import Fired, launch
+from headrace.service.firing import Fired
+from headrace.service.replays import Replay, Replays
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
 from headrace.temporal.search import Search, Summary
-
-_REPLAY_PATIENCE = 600  # Seconds.
 
 
 @dataclass(frozen=True)
@@ -28,14 +25,6 @@ class Inspection:
     record: Record
     plan: Plan
     unmasked: Record  # To work things out from, and never to show.
-
-
-@dataclass(frozen=True)
-class Replay:
-    reason: str = ""
-    from_failure: bool = False
-    inputs: Mapping[str, Any] = field(default_factory=dict)
-    only: Sequence[str] = ()  # The inputs that change. With none named, those that are given replace all.
 
 
 @dataclass(frozen=True)
@@ -89,32 +78,5 @@ class Runs:
         await self.executions.cancel(execution_id, shorten(reason, 500))
 
     async def replay(self, execution_id: str, wanted: Replay, integration: str | None = None) -> Fired:
-        """Run the version now published with an ended execution's inputs, in its mode."""
-        record = await self.read(execution_id, integration)
-        if not record.state.final:
-            raise InvalidError(f"execution {execution_id} is {record.state}; only one that has ended can be replayed")
-        progress = None
-        if wanted.from_failure:
-            progress = (await self.executions.result(execution_id)).progress
-            if progress is None:
-                raise InvalidError(f"execution {execution_id} left no point of failure; replay it from the beginning")
-        published = await self.versions.published(record.integration)
-        original = Original.of(await self.executions.start_of(execution_id))
-        start = self.executions.prepare_replay(published, original, progress, shorten(wanted.reason, 500))
-        start.inputs = _changed_inputs(start.inputs, published.plan.accept(start.flow.trigger, wanted.inputs), wanted)
-        # The replay takes the place of the failure's event, or reviving that would repeat the work.
-        its_event = left_by(record.integration, execution_id)
-        if any(event["is_running"] for event in await self.outbox.page(its_event, 0, 2)):
-            raise ConflictError(f"the outbox is reviving execution {execution_id} already")
-        fired = await launch(self.executions, start, _REPLAY_PATIENCE)
-        if not (fired.record and fired.record.error):
-            await self.outbox.delete_replayed(its_event)
-        return fired
-
-
-def _changed_inputs(original: Variables, modified: Variables, wanted: Replay) -> Variables:
-    if missing := [name for name in wanted.only if name not in modified]:
-        raise InvalidError(f"updateMask names {missing[0]}, but modifiedParameters gives no such input")
-    if wanted.only:
-        return original | {name: modified[name] for name in wanted.only}
-    return modified if wanted.inputs else original
+        replays = Replays(self.versions, self.executions, self.search, self.outbox)
+        return await replays.replay(await self.read(execution_id, integration), wanted)

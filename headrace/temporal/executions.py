@@ -6,6 +6,7 @@ import uuid
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflow.v1 import PendingActivityInfo
 from temporalio.client import (
     Client,
@@ -16,7 +17,7 @@ from temporalio.client import (
     WorkflowQueryFailedError,
     WorkflowUpdateFailedError,
 )
-from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from headrace import metrics
@@ -52,6 +53,11 @@ _PATIENCE = timedelta(seconds=20)
 def derive_id(*parts: str) -> str:
     """The same parts always give the same id."""
     return str(uuid.uuid5(_ID_NAMESPACE, json.dumps(parts)))
+
+
+def successor_id(failed: str) -> str:
+    """The id of a failed run's replay or revival. Temporal starts an id once, so a failure has one successor."""
+    return derive_id("successor", failed)
 
 
 def execution_of(suspension_id: str) -> str:
@@ -95,12 +101,11 @@ class Executions:
         start.replay = Replay(original=original.execution_id, reason=reason, from_failure=progress is not None)
         return start
 
-    async def start(self, start: Start) -> None:
-        """Return once the execution is on Temporal's disk. Starting one id again does nothing."""
-        await self._start(start)
+    async def start(self, start: Start) -> bool:
+        """Return once the execution is on Temporal's disk. Starting one id again does nothing, and gives False."""
+        return await self._start(start) is not None
 
-    async def _start(self, start: Start) -> Handle:
-        handle = self._handle(start.execution_id)
+    async def _start(self, start: Start) -> Handle | None:
         with translated("execution"), suppress(WorkflowAlreadyStartedError):
             handle = await self._client.start_workflow(
                 start.flow.integration,
@@ -109,19 +114,19 @@ class Executions:
                 result_type=Record,
                 task_queue=self._settings.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
                 retry_policy=protocol.restart_policy(start),
                 search_attributes=protocol.search_attributes(start),
                 static_summary=start.flow.trigger.id[:150],
                 request_eager_start=True,
                 rpc_timeout=_PATIENCE,
             )
-        metrics.STARTED.labels(start.flow.integration).inc()
-        return handle
+            metrics.STARTED.labels(start.flow.integration).inc()
+            return handle
+        return None
 
     async def execute(self, start: Start) -> Record:
         """Start an execution, and wait for its end or its first pause."""
-        handle = await self._start(start)
+        handle = await self._start(start) or self._handle(start.execution_id)
         left = (start.deadline - datetime.now(UTC) + _TIME_TO_UNDO).total_seconds() if start.deadline else None
         try:
             async with asyncio.timeout(left):
@@ -210,15 +215,23 @@ class Executions:
             return bool(await self._handle(workflow_id).describe(rpc_timeout=_PATIENCE))
         return False
 
-    async def rests_until(self, workflow_id: str, key: str) -> datetime | None:
-        """The time of a task's next attempt, if its latest one reported a failure and was not lost with its worker."""
+    async def standing(self, workflow_id: str, key: str) -> protocol.Standing:
         with translated(f"workflow {workflow_id}"):
             described = await self._handle(workflow_id).describe(rpc_timeout=_PATIENCE)
-        for pending in described.raw_description.pending_activities:
-            has_failed = pending.last_failure.application_failure_info.type == protocol.ATTEMPT_FAILED
-            if pending.activity_id == key and has_failed and pending.HasField("next_attempt_schedule_time"):
-                return pending.next_attempt_schedule_time.ToDatetime(UTC)
-        return None
+        pending = next((item for item in described.raw_description.pending_activities if item.activity_id == key), None)
+        return await self._standing_of(pending) if pending else protocol.Standing()
+
+    async def _standing_of(self, pending: PendingActivityInfo) -> protocol.Standing:
+        """A workflow does not see its activities' retries. Their failures so far are in the heartbeat details."""
+        standing = protocol.Standing()
+        if pending.heartbeat_details.payloads:
+            (standing.tries,) = await self._client.data_converter.decode(pending.heartbeat_details.payloads, [Tries])
+        if pending.HasField("next_attempt_schedule_time"):
+            standing.attempt_at = pending.next_attempt_schedule_time.ToDatetime(UTC)
+            standing.rests = pending.last_failure.application_failure_info.type == protocol.ATTEMPT_FAILED
+        elif pending.state != PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
+            standing.attempt_at = pending.last_started_time.ToDatetime(UTC)
+        return standing
 
     def _handle(self, execution_id: str) -> Handle:
         return self._client.get_workflow_handle(execution_id, result_type=Record)
@@ -240,10 +253,9 @@ class Executions:
         return record
 
     async def _show_retry(self, record: Record, pending: PendingActivityInfo) -> None:
-        """A workflow does not see its activities' retries. Their failures so far are in the heartbeat details."""
         entry = next((entry for entry in record.entries if entry.key == pending.activity_id), None)
         if entry and entry.state is TaskState.IN_PROCESS and pending.heartbeat_details.payloads:
-            (entry.tries,) = await self._client.data_converter.decode(pending.heartbeat_details.payloads, [Tries])
+            entry.tries = (await self._standing_of(pending)).tries
             if entry.tries.latest and pending.HasField("next_attempt_schedule_time"):
                 entry.state, entry.error = TaskState.RETRY_ON_HOLD, entry.tries.latest[-1].error
                 entry.retry_at = pending.next_attempt_schedule_time.ToDatetime(UTC)
@@ -259,11 +271,13 @@ class Executions:
             record = await self._query(execution_id)
         except UnavailableError:
             record = record_of_lost_run(await self.start_of(execution_id), ended)
+        for pending in described.raw_description.pending_activities:
+            await self._show_retry(record, pending)
         for entry in record.entries:
             if entry.state is TaskState.PENDING:
                 entry.state = TaskState.SKIPPED
             elif entry.state in (TaskState.IN_PROCESS, TaskState.RETRY_ON_HOLD, TaskState.SUSPENDED):
-                entry.state = TaskState.CANCELLED
+                entry.state, entry.retry_at = TaskState.CANCELLED, None
         for suspension in record.suspensions:
             suspension.decision = suspension.decision or protocol.WITHDRAWN
         return record.model_copy(update={"state": State.CANCELLED, "error": CANCELLED, "update_time": ended})

@@ -1,12 +1,13 @@
 """Names and messages that travel through Temporal. Running workflows depend on every one of them."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
+from pydantic import Field
 from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import ApplicationError
 
-from headrace.engine.records import Decision, Original, Record, Start, State, Suspension
+from headrace.engine.records import Decision, Original, Record, Start, State, SubExecution, Suspension, Tries
 from headrace.plan import Message
 
 # An integration's name cannot hold a colon, so these never hide one.
@@ -19,11 +20,14 @@ FIRE_ACTIVITY = "headrace:fire"
 TURN_ACTIVITY = "headrace:take-turn"
 END_ACTIVITY = "headrace:end"
 REST_ACTIVITY = "headrace:rests-until"
+STANDING_ACTIVITY = "headrace:standing"
+RECORD_ACTIVITY = "headrace:record"
 KEEPER_ACTIVITY = "headrace:attend"
 POLL_WORKFLOW = POLL_ACTIVITY = "headrace:poll"
 
 RESOLVE_SIGNAL = "resolve_suspension"
 WAKE_SIGNAL = "wake"
+PAUSE_SIGNAL = "callee_paused"
 RESOLVE_UPDATE = "resolve"
 ANSWER_UPDATE = "answer"
 RECORD_QUERY = "record"
@@ -71,6 +75,22 @@ class Resolution(Message):
         return self.suspension_id in ("", suspension.id) and self.task in ("", suspension.task)
 
 
+class CalleePaused(Message):
+    """Tells the task with this key that a sub-integration has paused, or has gone on."""
+
+    key: str
+    callee: SubExecution
+    is_paused: bool
+
+
+class Standing(Message):
+    """How far a task's activity has got, which its workflow cannot see."""
+
+    tries: Tries = Field(default_factory=Tries)
+    attempt_at: datetime | None = None  # When the attempt under way began, or when the next is due.
+    rests: bool = False  # Its latest attempt reported a failure, and was not lost with its worker.
+
+
 class Notice(Message):
     integration: str
     execution_id: str
@@ -92,6 +112,7 @@ class Ending(Message):
     execution_id: str
     frees_turn: bool = False
     outbox_event: int | None = None
+    is_settled: bool = False  # It succeeded, or gave a final answer.
     failed: Record | None = None
     original: Original | None = None
 

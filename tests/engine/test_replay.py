@@ -1,14 +1,10 @@
+from tests.support.calls import FROM_FAILURE, replay
 from tests.support.documents import document, mapping, plus, post, retry, task, var, when
 from tests.support.server import Execution
 from tests.support.stubs import Answer
 from tests.support.waiting import eventually
 
 N = var("n", "INT", "IN_OUT", 0)
-FROM_FAILURE = {"replayMode": "REPLAY_MODE_POINT_OF_FAILURE"}
-
-
-def replay(run, **body):
-    return Execution(run.server, run.server.ok("POST", f"{run.path}:replay", body)["executionId"])
 
 
 def test_from_the_failure_nothing_is_repeated_and_the_fix_takes_effect(engine, service):

@@ -2,36 +2,10 @@ import threading
 
 import pytest
 
+from tests.support.calls import ITEMS, N, call, for_each, parallel
 from tests.support.documents import RESTART, document, mapping, plus, post, private, retry, task, var, when
 from tests.support.server import unique
 from tests.support.waiting import eventually
-
-N = var("n", "INT", "IN_OUT")
-ITEMS = [var("items", "INT_ARRAY", "IN"), var("n", "INT"), var("out", "INT_ARRAY", "OUT")]
-
-
-def call(name, then=(), trigger="api_trigger/main", fields=None, **parameters):
-    given = {
-        "workflowName": name,
-        "triggerId": trigger,
-        "requestParamsMap": {"n": "n"},
-        "responseParamsMap": {"n": "n"},
-    }
-    return task("SubWorkflowExecutorV2Task", "call", then, given | parameters, **(fields or {}))
-
-
-def for_each(name="", trigger="private_trigger/each", **parameters):
-    given = {"workflowName": name, "triggerId": trigger, "listToIterate": "$items$", "iterationElementMapping": "n"}
-    return task(
-        "SubWorkflowForEachLoopV2Task", "loop", (), {**given, "aggregatorParameterMapping": {"n": "out"}, **parameters}
-    )
-
-
-def parallel(name="", trigger="private_trigger/each", **parameters):
-    given = {"workflowName": name, "triggerId": trigger, "listToScatter": "$items$", "subworkflowInput": "n"}
-    return task(
-        "SubWorkflowScatterGatherTask", "loop", (), {**given, "responseAggregatorMap": {"n": "out"}, **parameters}
-    )
 
 
 def test_a_call_is_an_execution_of_its_own_and_a_retry_starts_a_fresh_one(engine, service):

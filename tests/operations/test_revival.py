@@ -36,7 +36,7 @@ def test_a_renumbered_task_does_not_pass_for_finished(server, service):
     assert [call.path for call in service.calls] == ["/first", "/second"]
 
 
-def test_a_replay_takes_the_place_of_the_event(server, service):
+def test_a_replay_that_succeeds_settles_the_event(server, service):
     service.on("/ran", Answer(500), Answer(200))
     flow = server.publish(reporting(service))
     run = flow.fire(label="x")
