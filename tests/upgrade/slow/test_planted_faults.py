@@ -25,7 +25,7 @@ FAULTS = {
     "a replay repeats finished tasks": ("start.resume", "None"),
     "a loop ignores no failure": (".calls.ignore_failures", ".calls.at_once < 0"),
     "parallel passes run one by one": ("min(self.calls.at_once,", "min(1,"),
-    "private passes become child workflows": ("TriggerType.PRIVATE_TRIGGER", "None"),
+    "private passes become child workflows": ("private and bounded", "False"),
     "a loop never continues as new": ("get_current_history_length() >", "get_current_history_length() * 0 >"),
     "EXPRESS has no effect": ("node.express", "False"),
     "no reminder is sent": ("limits.REMINDERS", "0"),
@@ -40,19 +40,22 @@ FAULTS = {
     "every pass gets the first element": ("calls.elements[index]", "calls.elements[0]"),
     "children outlive their parent": ("ParentClosePolicy.REQUEST_CANCEL", "ParentClosePolicy.ABANDON"),
     "the record calls a skipped task cancelled": ("TaskState.SKIPPED", "TaskState.CANCELLED"),
+    "the record tells of a pause that never was": ("has_paused=", "has_paused=True or "),
     "the record loses its outputs": ("trigger.outputs", "trigger.outputs[:0]"),
 }
 
 # A workflow that merely crashes does not count: the fault would then be a slip of this file.
 _FIND_ONE = """
 import asyncio, os
+from pathlib import Path
 from tests.upgrade.kept import recordings
 from tests.upgrade.traces import differences
 
 async def main():
     for recording in reversed(recordings()):
         async for name, difference in differences(recording):
-            print("crash" if type(difference) is RuntimeError else "noticed", name, difference, flush=True)
+            verdict = "crash" if type(difference) is RuntimeError else "noticed"
+            Path("found").write_text(f"{verdict} in {name}: {difference}")
             os._exit(0)
 
 asyncio.run(main())
@@ -71,7 +74,7 @@ def first_difference(folder, *changes):
     env = environment(PYTHONPATH=ROOT)  # The current folder comes before it.
     done = subprocess.run([sys.executable, "-c", _FIND_ONE], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return found.read_text() if (found := folder / "found").exists() else ""
 
 
 @pytest.mark.parametrize("fault", FAULTS)
