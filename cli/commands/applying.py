@@ -79,6 +79,8 @@ class Applying:
                 body = self._body(item) | {"secret": item.config.secret}
                 previews.append(await self.server.call("POST", f"/integrations/{name}:preview", body))
             except HeadraceError as error:
+                if error.code in (404, 405):
+                    raise HeadraceError(f"{self.server.url} would not keep config values; upgrade it first") from None
                 if error.code != InvalidError.code:
                     raise
                 for line in error.message.splitlines():

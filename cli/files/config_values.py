@@ -52,6 +52,7 @@ class _File:
     shared: _Values
     own: dict[str, _Values]  # By integration.
     is_for_more: bool  # It also serves integrations that the command was not given.
+    is_empty: bool
     readers: set[str] = field(default_factory=set)
 
 
@@ -82,7 +83,7 @@ def _read_file(path: Path, is_for_more: bool) -> _File:
                 raise InvalidError(f'{blank[0]} has no value; give it one, write "" for empty text, or remove the line')
     except InvalidError as error:
         raise ValuesError(path, error.message.removeprefix("invalid: ")) from None
-    return _File(path, shared, found, is_for_more)
+    return _File(path, shared, found, is_for_more, is_empty=data is None)
 
 
 def _as_values(data: Any, written: Any, what: str) -> _Values:
@@ -171,6 +172,10 @@ class ConfigSources:
             except InvalidError as error:
                 if self._needs_secrets:
                     raise ValuesError(path, f"{short_name(key)}: {error}") from None
+                continue
+            if value != "" and config.values[key] == "":  # As CI services pass a secret that they lack.
+                message = f"{value} is empty in the environment, so the value is empty text"
+                config.warnings.append(Problem(str(path), short_name(key), message, "warning"))
 
     def warnings(self) -> Iterator[tuple[str, Problem]]:
         """Once every integration has been read: what none of them took, each with where it was given."""
@@ -190,6 +195,8 @@ def _unused_in(file: _File) -> Iterator[Problem]:
         """A name may be meant for an integration that is not at hand. Then only a likely slip is."""
         return not file.is_for_more or bool(get_close_matches(name[:100], still_open, 1, 0.75))
 
+    if file.is_empty:
+        yield Problem("", "", "it is empty; if it is to give no values, write {} in it", "warning")
     keys = file.shared.takers
     without_value = {*map(short_name, keys)} - {*map(short_name, file.shared.values)}
     for name in unknown_names(file.shared.values, keys):

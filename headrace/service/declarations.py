@@ -15,7 +15,7 @@ from headrace.security.auth_profiles import without_secrets
 from headrace.service.brakes import Braking, Change
 from headrace.service.connections import Connections
 from headrace.service.credentials import CredentialStore
-from headrace.service.groups import Policy, Scheduling
+from headrace.service.groups import Policy, Scheduling, check_group_key
 from headrace.service.recipes import Polling
 from headrace.validation import read_model
 
@@ -100,7 +100,7 @@ class Declarations:
                 for name in {task.name, (stored or task).name}:
                     hidden += [f"parameters.{item}" for item in await self.groups.masked_inputs(name)]
             case "scheduledGroups":
-                old = await self.groups.policy(key)
+                old = await self.groups.policy(check_group_key(key))
                 new = old | read_model(Policy, body).model_dump(by_alias=True)
             case "brakes":
                 old = await self.brakes.get(check_name(key))

@@ -20,6 +20,13 @@ class Policy(Payload):
     """`skip` leaves out the rest of the round. `hold` waits until the failed event is revived or deleted."""
 
 
+def check_group_key(key: str) -> str:
+    try:
+        return TypeAdapter(GroupKey).validate_python(key)
+    except ValidationError:
+        raise InvalidError("a group's key has 1 to 256 characters") from None
+
+
 @dataclass(frozen=True)
 class Scheduling:
     versions: Versions
@@ -64,11 +71,7 @@ class Scheduling:
         return await self.groups.policy(key)
 
     async def set_policy(self, key: str, policy: Policy) -> Row:
-        try:
-            TypeAdapter(GroupKey).validate_python(key)
-        except ValidationError:
-            raise InvalidError("a group's key has 1 to 256 characters") from None
-        await self.groups.set_policy(key, policy.on_failure)
+        await self.groups.set_policy(check_group_key(key), policy.on_failure)
         return await self.policy(key)
 
     async def _shown(self, tasks: list[Row]) -> list[Row]:

@@ -186,7 +186,8 @@ def project(tmp_path, monkeypatch):
             for name, item in zip(batch.names, batch.loaded, strict=True)
             for key in item.config.values
         }
-        return values, [str(item) for item in [*(pair[1] for pair in batch.warnings), *chain(*batch.broken.values())]]
+        found = [*batch.broken.values(), *(item.config.warnings for item in batch.loaded)]
+        return values, [str(item) for item in [*(pair[1] for pair in batch.warnings), *chain(*found)]]
 
     return loaded
 
@@ -211,18 +212,21 @@ def test_flags_outrank_files_whatever_the_spelling(project, tmp_path):
     ("text", "options", "said"),
     [
         ("ulr: x", {}, "warning: ulr: no config variable has this name, so it is ignored; did you mean url?"),
-        ("", {"values": ["CONFIG_sise=1"]}, "did you mean size?"),
-        ("", {"unset": ["zipp"]}, "did you mean zip?"),
+        ("{}", {"values": ["CONFIG_sise=1"]}, "did you mean size?"),
+        ("{}", {"unset": ["zipp"]}, "did you mean zip?"),
         ("integrations: {mail: {zip: 1}}", {}, "integrations.mail, zip: no config variable"),
         ("integrations: {ordr: {zip: 1}}", {}, "did you mean order?"),
         ("content: for another\nsizee: 1", {"path": "flows/order.json"}, "did you mean size?"),
-        ("", {"environment": "prd"}, "no file for the environment prd; did you mean prod?"),
+        ("{}", {"environment": "prd"}, "no file for the environment prd; did you mean prod?"),
+        ("# nothing", {}, "it is empty"),
+        ("zip: ${EMPTY_HERE}", {}, "zip: ${EMPTY_HERE} is empty in the environment"),
         ("url:", {}, "url has no value"),
         ("url: ${UNSET_HERE}", {}, "url: the environment variable UNSET_HERE is not set"),
         ("url=hunter2", {}, "should hold lines of the form `name: value`"),
     ],
 )
-def test_what_would_have_no_effect_is_reported(project, text, options, said):
+def test_what_would_have_no_effect_is_reported(project, monkeypatch, text, options, said):
+    monkeypatch.setenv("EMPTY_HERE", "")
     (message,) = project(text, **options)[1]
     assert said in message
     assert "hunter2" not in message

@@ -3,7 +3,7 @@
 `finish` must go on working for every folder that `leave_unfinished` has ever made.
 """
 
-from tests.support.documents import document, post, task, var
+from tests.support.documents import config, document, post, task, var
 from tests.support.outbox import EVENTS, events_of, failed_events
 from tests.support.server import V1, Execution
 from tests.support.stubs import Answer
@@ -31,7 +31,14 @@ def _customers(*identifiers):
     return Answer(body={"items": [{"id": identifier} for identifier in identifiers]})
 
 
+def _configured():
+    calling = post(_Shop, "configured", body="$`CONFIG_site`$")
+    return document(calling, integrationConfigParameters=[config("site", "dev")])
+
+
 def leave_unfinished(server, stub):
+    for site in ("blue", "green"):
+        server.publish(_configured(), "configured", site=site)
     profile = {"displayName": "shop", "decryptedCredential": {"authToken": {"type": "Bearer", "token": "throwaway"}}}
     server.ok("POST", f"{V1}/authConfigs", profile)
     text = [var("text", "STRING", "IN")]
@@ -85,3 +92,8 @@ def finish(server, stub):
     server.ok("POST", "/recipes/customers:run")
     assert [call.body for call in eventually(lambda: stub.to("/welcome"))] == ["new"]
     assert stub.to("/before") == []
+
+    if server.http.get("/integrations/configured/versions").is_success:  # The first release's folders lack it.
+        server.ok("POST", "/integrations/configured:rollback")
+        server.publish(_configured(), "configured").call()
+        assert [call.body for call in stub.to("/configured")] == ["blue"]

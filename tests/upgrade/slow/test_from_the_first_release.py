@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.documents import RESTART, document, plus, post, private, retry, task, var
+from tests.support.documents import RESTART, config, document, plus, post, private, retry, task, var
 from tests.support.outbox import EVENTS, events_of, failed_events
 from tests.support.server import HEADRACE, V1, Server
 from tests.support.stubs import Answer, Service
@@ -184,8 +184,25 @@ def a_restart_in_its_back_off(work):
     assert (run.reaches("SUCCEEDED", 90).outputs, len(set(work.keys("/restarts")))) == ({"n": 1}, 2)
 
 
+def config_values_and_a_rollback(work):
+    def flow(tag):
+        calling = post(work.stub, "config", body="$`CONFIG_site`$ $`CONFIG_tag`$")
+        return document(calling, integrationConfigParameters=[config("site", "dev"), config("tag", tag)])
+
+    work.server.publish(flow("one"), "config", site="blue")
+    work.server.publish(flow("two"), "config", site="green")
+    yield
+    integration = work.server.publish(flow("three"), "config")
+    integration.call()
+    for _ in range(2):
+        work.server.ok("POST", "/integrations/config:rollback")
+        integration.call()
+    assert work.bodies("/config") == ["green three", "green two", "blue one"]
+
+
 # Those that end by themselves come last.
 PIECES = (
+    config_values_and_a_rollback,
     *(a_suspended_run, a_run_that_is_then_cancelled, a_failed_event, a_run_behind_a_brake, a_recipe, a_schedule),
     *(a_call_in_flight, a_loop_part_way, an_ordered_group, a_timer, a_retry_in_its_back_off, a_restart_in_its_back_off),
 )
