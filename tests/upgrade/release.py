@@ -26,7 +26,11 @@ def released_program(commit=FIRST_RELEASE):
             shutil.rmtree(home, ignore_errors=True)
             _install(commit, home)
             (home / "installed").touch()
-    return str(home / "bin" / "headrace")
+        if not (program := home / "headrace").exists():
+            # A PYTHONPATH could make it run today's code.
+            program.write_text('#!/bin/sh\nunset PYTHONPATH\nexec "$(dirname "$0")/bin/headrace" "$@"\n')
+            program.chmod(0o755)
+    return str(program)
 
 
 def _resolve(commit):
