@@ -24,6 +24,7 @@ from headrace.expressions.references import expand, names_in
 from headrace.expressions.schemas import build_validator, validate
 from headrace.expressions.values import Variables
 from headrace.plan import Plan
+from headrace.security.masking import mask_for, trace_of
 from headrace.validation import read_model
 
 logger = logging.getLogger("headrace.tasks")
@@ -99,10 +100,12 @@ class Tasks:
         except HeadraceError as error:
             outcome.error = Failure.of(context.node, error)
         except Exception as error:
-            logger.exception("Unexpected error in %s of %s", context.node, self.plan.integration)
+            logger.error("Unexpected error in %s of %s\n%s", context.node, self.plan.integration, trace_of(error))
             outcome.error = Failure.of(context.node, TaskError(f"unexpected {type(error).__name__}: {error}"))
         metrics.ATTEMPTS.labels(context.node.kind, "failed" if outcome.error else "succeeded").inc()
-        outcome.tries = add_attempt(earlier, Attempt(start=began, end=datetime.now(UTC), error=outcome.error))
+        # A retry drops this attempt's writes, and nothing could then find them in its error.
+        logged = outcome.error and mask_for(self.plan, outcome.writes).failure(outcome.error)
+        outcome.tries = add_attempt(earlier, Attempt(start=began, end=datetime.now(UTC), error=logged))
 
     def _prepare(self, context: Context) -> TaskKind:
         """The task with its references expanded."""

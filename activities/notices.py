@@ -28,7 +28,8 @@ async def send_notice(notice: Notice, services: Services) -> list[str]:
                 done[approver] = done.get(approver) or await services.mailer.send(_compose(notice, approver, services))
             except HeadraceError as error:
                 line = shorten(f"The notice to {approver} could not be sent: {error}", 500)
-                logger.warning("Execution %s: %s", notice.execution_id, line)
+                # Without the address, which may be masked. The execution's log has the line.
+                logger.warning("Execution %s: a notice could not be sent (%d)", notice.execution_id, error.code)
                 if error.code < 500:
                     done[approver] = line
                 else:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # `headrace check` loads the kinds of task, and should not wa
     from activities.scripts import ScriptPool
     from headrace.operations import Operations
     from headrace.security.links import Links
+    from headrace.service.masking import Masking
     from headrace.settings import Settings
     from headrace.store.versions import Versions
     from headrace.temporal.executions import Executions
@@ -32,3 +33,4 @@ class Services:
     scripts: ScriptPool
     links: Links
     operations: Operations
+    masking: Masking

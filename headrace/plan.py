@@ -209,6 +209,7 @@ class Flow(Message):
     tasks: dict[str, Node]
     catchers: dict[str, Fork] = {}
     defaults: Variables = {}
+    masked: list[str] = []
 
     @property
     def can_pause(self) -> bool:
@@ -255,6 +256,10 @@ class Plan(Message):
         return {name: variable.type for name, variable in self.variables.items()}
 
     @cached_property
+    def masked(self) -> list[str]:
+        return [name for name, variable in self.variables.items() if variable.masked]
+
+    @cached_property
     def flows(self) -> dict[str, Flow]:
         return {trigger.id: self._flow(trigger) for trigger in self.triggers.values()}
 
@@ -275,6 +280,7 @@ class Plan(Message):
             tasks={node.id: node for node in self.tasks_of(trigger)},
             catchers=self._catchers(trigger),
             defaults={name: variable.default for name, variable in self.variables.items()},
+            masked=self.masked,
         )
 
     def find_trigger(self, wanted: str | None, among: Callable[[Trigger], bool] | None = None) -> Trigger:
@@ -307,14 +313,19 @@ class Plan(Message):
         for name in trigger.inputs:
             if (value := given.get(name)) is not None:
                 check_value(value, f"input {name}")
-                try:
-                    kind = self.types[name]
-                    lenient = from_text and kind is not DataType.INT  # 1.5 is no integer, wherever it comes from.
-                    inputs[name] = adopt(value, kind) if lenient else convert_exactly(value, kind)
-                except InvalidError as error:
-                    cause = f"its masked value is not of type {kind.name}" if self.variables[name].masked else error
-                    raise InvalidError(f"input {name}: {cause}") from None
+                # 1.5 is no integer, wherever it comes from.
+                lenient = from_text and self.types[name] is not DataType.INT
+                inputs[name] = self.fit(name, value, adopt if lenient else convert_exactly)
         return inputs
+
+    def fit(self, name: str, value: Any, convert: Callable[[Any, DataType], Any]) -> Any:
+        """An input in its declared type. The error quotes no masked value."""
+        kind = self.types.get(name, DataType.JSON)
+        try:
+            return convert(value, kind) if name in self.types else value
+        except InvalidError as error:
+            cause = f"its masked value is not of type {kind.name}" if name in self.masked else error
+            raise InvalidError(f"input {name}: {cause}") from None
 
 
 @dataclass(frozen=True)

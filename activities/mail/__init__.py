@@ -35,6 +35,5 @@ class Mailer:
             path.write_bytes(compose(mail, self._settings.mail_from, to_file=True, utf8=True))
         except OSError as error:
             raise TaskError(f"cannot write the mail to {path}: {error.strerror}") from None
-        line = f"HEADRACE_SMTP_URL is not set, so the mail to {', '.join(mail.recipients)} was written to {path}"
-        logger.info(line)
-        return line
+        logger.info("HEADRACE_SMTP_URL is not set, so a mail was written to %s", path)  # An address may be masked.
+        return f"HEADRACE_SMTP_URL is not set, so the mail to {', '.join(mail.recipients)} was written to {path}"

@@ -8,7 +8,6 @@ from headrace.engine.records import CANCELLED, Failure, Original, Record, Start,
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
 from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key, next_execution
 from headrace.plan import Mode
-from headrace.security.masking import masked
 from headrace.temporal.executions import derive_id
 from headrace.temporal.protocol import Ending
 
@@ -41,7 +40,7 @@ def _content(record: Record, original: Original) -> EventContent:
 
 
 async def _keep_failed_run(services: Services, record: Record, original: Original) -> None:
-    shown = masked(record, await services.versions.plan(record.plan))
+    shown = await services.masking.shown(record)
     key, content = failure_key(record.execution_id), _content(record, original)
     new = NewEvent(key, record.integration, content, record.trigger_id, shown=shown.inputs)
     await services.operations.outbox.add_failed(new, shown.error or CANCELLED)
@@ -49,7 +48,7 @@ async def _keep_failed_run(services: Services, record: Record, original: Origina
 
 async def _note_failure(services: Services, event: Event, record: Record, original: Original) -> Failure:
     outbox, content = services.operations.outbox, _content(record, original)
-    failure = masked(record, await services.versions.plan(record.plan)).error or CANCELLED
+    failure = (await services.masking.shown(record)).error or CANCELLED
     if record.progress is None:  # It was terminated. What it began from is still true.
         content.progress = (await services.executions.start_of(record.execution_id)).resume
     await outbox.end_attempt(event, failure, for_good=record.state is State.CANCELLED, content=content)

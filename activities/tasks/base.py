@@ -45,7 +45,10 @@ class Context:
         try:
             value = convert(value, self.plan.types.get(name, DataType.JSON))
         except InvalidError as error:
-            raise InvalidError(f"cannot set {name}: {error}") from None
+            cause = (
+                f"its masked value is not of type {self.plan.types[name].name}" if name in self.plan.masked else error
+            )
+            raise InvalidError(f"cannot set {name}: {cause}") from None
         self.variables[name] = self.outcome.writes[name] = value
 
     def adopt(self, name: str, value: Any) -> None:

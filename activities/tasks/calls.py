@@ -104,6 +104,7 @@ class CallingTask(EffectTask):
                 key, inputs = f"{context.assignment.key}/{index}", map_inputs(calls, context.variables, index)
                 start = services.executions.prepare(published, trigger, inputs, Mode.ASYNC, key)
                 start.async_depth = _deeper(context.assignment.async_depth, limits.ASYNC_CALL_DEPTH)
+                start.origin.masking_callers = _masking_callers(context)
                 if wait := delay + index // calls.at_once * stagger:
                     start.start_at = datetime.now(UTC) + timedelta(seconds=wait)
                 starts.append(start)
@@ -122,6 +123,7 @@ class CallingTask(EffectTask):
         # Each pass takes its own id from this one, or shares it.
         child.execution_id = context.variables[EXECUTION_ID]
         child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
+        child.origin.masking_callers = _masking_callers(context)
         child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
         child.async_depth = context.assignment.async_depth
         is_own_part = published.plan is context.plan and trigger.is_private
@@ -165,6 +167,12 @@ class CallingTask(EffectTask):
         if not offering:
             raise NotFoundError(f"no published integration has the trigger {self.trigger_id}")
         return [(item, item.plan.find_trigger(self.trigger_id, _is_called)) for item in offering]
+
+
+def _masking_callers(context: Context) -> list[str]:
+    """One above the limit says that there are too many to look up."""
+    own = [context.variables[EXECUTION_ID]] if context.assignment.holds_masked or context.plan.masked else []
+    return [*context.assignment.origin.masking_callers, *own][: limits.MASKING_CALLERS + 1]
 
 
 def _as_array(element: Any) -> Any:

@@ -17,6 +17,7 @@ from activities.services import Services
 from activities.tasks.base import Context, EffectTask
 from headrace.compiler.parameters import Json, Mark, TaskOutputs
 from headrace.errors import HeadraceError, InvalidError, TaskError
+from headrace.security.masking import trace_of
 
 logger = logging.getLogger("headrace.tasks")
 
@@ -32,7 +33,7 @@ async def _invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> An
     except HeadraceError:
         raise
     except (Exception, SystemExit) as error:
-        logger.warning("%s raised an exception", function.__name__, exc_info=True)
+        logger.warning("%s raised an exception\n%s", function.__name__, trace_of(error))
         raise TaskError(f"{type(error).__name__}: {error}") from None
 
 

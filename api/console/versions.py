@@ -14,7 +14,7 @@ from api.console.outlines import Outline, outline_of
 from api.console.pages import back, console_router, download, go, page
 from api.service import UsesService
 from headrace import limits
-from headrace.document.comparing import Secrets
+from headrace.document.withholding import without_masked
 from headrace.errors import InvalidError, Problem
 from headrace.service.config_values import Given
 from headrace.service.integrations import source_of
@@ -85,7 +85,7 @@ async def list_versions(request: Request, service: UsesService, name: str, old: 
 async def download_version(service: UsesService, name: str, version_id: str) -> Response:
     version = await service.integrations.version(name, version_id)
     source = await source_of(version)
-    masked = await asyncio.to_thread(lambda: Secrets(source.data).hide(source.data))
+    masked = await asyncio.to_thread(without_masked, source.data)
     if masked == source.data:
         return download(f"{name}+{version.number}.{source.format.lower()}", source.text)
     return download(f"{name}+{version.number}+masked.json", pretty(masked))

@@ -38,15 +38,12 @@ def _render(parent: str, version: Version, case_id: str, body: Row) -> Row:
     return {**body, "name": f"{parent}/integrations/{version.integration}/versions/{version.id}/testCases/{case_id}"}
 
 
-async def _keep(
-    service: Service, parent: str, version: Version, case_id: str, body: Row, may_replace: bool = False
-) -> Row:
-    await service.cases.keep(version, case_id, body, may_replace)
-    return _render(parent, version, case_id, body)
+async def _keep(service: Service, parent: str, version: Version, case_id: str, body: Row) -> Row:
+    return _render(parent, version, case_id, await service.cases.keep(version, case_id, body))
 
 
-async def _execute(service: Service, version: Version, body: Row, inputs: Variables) -> Row:
-    trial = await service.cases.run(version, body, inputs)
+async def _execute(service: Service, version: Version, case_id: str, body: Row, inputs: Variables) -> Row:
+    trial = await service.cases.run(version, case_id, inputs)
     declared = [
         assertion
         for task in body.get("testTaskConfigs") or ()
@@ -94,13 +91,13 @@ async def list_cases(service: UsesService, parent: Location, version: Owner, lis
 @router.post(_CASES + ":execute")
 async def execute_cases(service: UsesService, version: Owner) -> Json:
     cases = await service.cases.of(version)
-    return Json({"executeTestCaseResponses": [await _execute(service, version, body, {}) for body in cases.values()]})
+    return Json({"executeTestCaseResponses": [await _execute(service, version, *case, {}) for case in cases.items()]})
 
 
 @router.post(_CASE + ":executeTest")
 async def execute_case(service: UsesService, version: Owner, case_id: str, body: Execute | None = None) -> Json:
     inputs = plain(body.input_parameters if body else None)
-    return Json(await _execute(service, version, await service.cases.get(version, case_id), inputs))
+    return Json(await _execute(service, version, case_id, await service.cases.get(version, case_id), inputs))
 
 
 @router.get(_CASE + ":download")
@@ -124,8 +121,8 @@ async def get_case(service: UsesService, parent: Location, version: Owner, case_
 async def edit_case(
     service: UsesService, parent: Location, version: Owner, case_id: str, body: Document, mask: UpdateMask = ""
 ) -> Json:
-    changed = patched(await service.cases.get(version, case_id), body, mask)
-    return Json(await _keep(service, parent, version, case_id, changed, may_replace=True))
+    changed = await service.cases.edit(version, case_id, lambda case: patched(case, body, mask))
+    return Json(_render(parent, version, case_id, changed))
 
 
 @router.delete(_CASE)

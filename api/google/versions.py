@@ -3,9 +3,9 @@
 import asyncio
 from typing import Annotated, Any, Literal
 
-from fastapi import Body, Query
+from fastapi import Body, Query, Request
 
-from api.access import Who
+from api.access import Who, require
 from api.google.listing import Listing, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router, unless_any
 from api.service import UsesService
@@ -14,7 +14,7 @@ from headrace.compiler.config import short_name
 from headrace.document.source import Format, Source, read_text
 from headrace.expressions.values import json_text
 from headrace.service.config_values import Given
-from headrace.service.integrations import source_from, source_of
+from headrace.service.integrations import shown_source_of, source_from, source_of
 from headrace.service.payload import Payload
 from headrace.service.publishing import Outcome
 from headrace.store.versions import Version
@@ -64,7 +64,7 @@ def as_format(given: FileFormat) -> Format:
 
 async def _render(location: str, version: Version) -> dict[str, Any]:
     return {
-        **(await source_of(version)).data,
+        **(await shown_source_of(version)).data,
         "name": f"{location}/integrations/{version.integration}/versions/{version.id}",
         "snapshotNumber": str(version.number),
         "state": version.state,
@@ -140,15 +140,20 @@ async def unpublish(service: UsesService, name: str, version_id: str) -> Json:
 
 @router.get(_VERSION + ":download")
 async def download(
+    request: Request,
     service: UsesService,
     name: str,
     version_id: str,
     file_format: Annotated[FileFormat | None, Query(alias="fileFormat")] = None,
     files: Files = [],  # noqa: B006
+    unmasked: Annotated[bool, Query(description="For admins: with the masked values. Headrace's own")] = False,
 ) -> Json:
-    """The text that was uploaded, or its translation into the other format."""
+    """The text that was uploaded, or its translation into the other format. Masked values are left out."""
+    if unmasked:
+        require(request)
     version = await service.integrations.version(name, version_id)
-    content = await asyncio.to_thread((await source_of(version)).text_as, as_format(file_format or version.format))
+    source = await (source_of(version) if unmasked else shown_source_of(version))
+    content = await asyncio.to_thread(source.text_as, as_format(file_format or version.format))
     texts = {
         "INTEGRATION": content,
         "INTEGRATION_CONFIG_VARIABLES": json_text(await service.integrations.shown_config(version)),

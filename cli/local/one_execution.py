@@ -38,11 +38,11 @@ async def _follow(parts: Parts, execution_id: str) -> Record:
     result = asyncio.create_task(parts.executions.result(execution_id))
     try:
         while not (await asyncio.wait([result], timeout=0.4))[0]:
-            progress.show(record := await parts.executions.get(execution_id))
+            progress.show(record := await parts.service.runs.read(execution_id))
             await _show_decisions_below(parts, record, progress, ended)
     finally:
         result.cancel()
-    progress.show(record := result.result())
+    progress.show(await parts.service.runs.fit_to_show(record := result.result()))
     await _follow_children(parts, record)
     return record
 

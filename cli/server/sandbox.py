@@ -61,5 +61,6 @@ async def open_sandbox(settings: Settings, versions: Versions | None = None) -> 
                 scripts=scripts,
                 links=_ABSENT,
                 operations=_ABSENT,
+                masking=_ABSENT,
             )
         )

@@ -158,6 +158,7 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             scripts=scripts,
             links=parts.links,
             operations=parts.operations,
+            masking=parts.service.runs.masking,
         )
         # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
         workflow_slots = min(max(settings.workflow_cache, 1), 100)

@@ -10,6 +10,7 @@ from headrace.compiler.findings import Findings
 from headrace.compiler.graph import check_graph, compile_catchers
 from headrace.compiler.idle_policies import check_policies
 from headrace.compiler.kinds import Kinds
+from headrace.compiler.masks import check_parameters
 from headrace.compiler.reading import read_document
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
@@ -47,6 +48,7 @@ def draft_plan(
     if len(document.task_configs) > limits.TASKS:
         raise DocumentError([Problem("", "taskConfigs", f"there are more tasks than the limit of {limits.TASKS:,}")])
     variables = compile_variables(document, config or {}, findings)
+    check_parameters(document, findings)
     tasks = TaskCompiler(kinds, variables, findings)
     tasks.compile(document.task_configs)
     if document.execution_profile is ExecutionProfile.EXPRESS:

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from headrace.compiler.findings import Findings
 from headrace.document.model import SKIP_FAULTS, Document
+from headrace.document.withholding import is_in_masked_value
 from headrace.expressions.values import to_text
 from headrace.spelling import dropped_keys
 from headrace.validation import explain, field_path
@@ -19,6 +20,7 @@ _ITEMS = {
     "errorCatcherConfigs": ("catcher", "errorCatcherId"),
     "integrationParameters": ("variable", "key"),
 }
+_MASKED = "its masked value does not fit the type that is written around it"
 
 
 def read_document(data: dict[str, Any], findings: Findings) -> Document:
@@ -28,7 +30,9 @@ def read_document(data: dict[str, Any], findings: Findings) -> Document:
         return Document.model_validate(data)
     except ValidationError as failure:
         for error in failure.errors(include_url=False):
-            findings.error(*_locate(data, error["loc"]), explain(error))
+            findings.error(
+                *_locate(data, error["loc"]), _MASKED if is_in_masked_value(data, error["loc"]) else explain(error)
+            )
         return Document.model_validate(data, context=SKIP_FAULTS)
 
 

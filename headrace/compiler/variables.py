@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from headrace.compiler.findings import Findings
+from headrace.compiler.masks import reading_value
 from headrace.document.enums import ParameterDataType
 from headrace.document.model import Document, IntegrationParameter
 from headrace.expressions.values import DataType, check_value, convert, convert_exactly, parse_json, type_of
@@ -24,7 +25,7 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
             json_schema=declared.json_schema or None,
             masked=declared.masked and document.enable_variable_masking,
         )
-        with findings.at(place, field):
+        with findings.at(place, field), reading_value(value, kind, declared.masked):
             is_structured = kind is DataType.JSON or kind.element
             if is_structured and isinstance(value, str) and value.lstrip().startswith(("{", "[")):
                 value = parse_json(value)

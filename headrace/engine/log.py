@@ -1,11 +1,13 @@
 """An execution's log, across its restarts."""
 
+import re
 import reprlib
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from headrace import limits
+from headrace.engine.masked_values import MaskedValues
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Entry, Failure, Record, Start, State, Suspension, TaskState
 from headrace.expressions.references import EXECUTION_MODE
@@ -14,6 +16,7 @@ from headrace.plan import Node, Pause
 
 _PREVIEW = reprlib.Repr()
 _PREVIEW.maxlevel = 3
+_CUT = re.compile(r"(?:\.\.\.)? \(shortened in this log(?:; the whole value has ([0-9,]+) characters)?\)\Z")
 
 
 def for_the_log(value: Any) -> Any:
@@ -22,6 +25,30 @@ def for_the_log(value: Any) -> Any:
     if isinstance(value, str):
         return f"{value[:1000]}... (shortened in this log; the whole value has {len(value):,} characters)"
     return f"{_PREVIEW.repr(value)} (shortened in this log)"
+
+
+def is_shortened(value: Any) -> bool:
+    return isinstance(value, str) and _CUT.search(value[-100:]) is not None
+
+
+def before_the_cut(value: Any) -> Any:
+    return _CUT.sub("", value) if is_shortened(value) else value
+
+
+def whole_length(text: str) -> int:
+    cut = _CUT.search(text[-100:])
+    return int(cut[1].replace(",", "")) if cut and cut[1] else len(text)
+
+
+def with_those_given(start: Start, record: Record) -> MaskedValues | None:
+    """A run's masked values, for another run that cannot look up its inputs and defaults."""
+    if not start.flow.masked:
+        return record.masked_values
+    values = MaskedValues()
+    values.merge(record.masked_values)
+    values.note(start.flow.masked, start.flow.defaults)
+    values.note(start.flow.masked, record.inputs)
+    return values
 
 
 class Log:
@@ -36,6 +63,9 @@ class Log:
         self._entries = earlier.entries if earlier else []
         self._sub_executions = earlier.sub_executions if earlier else []
         self._attempt = len(self._earlier_attempts) + 1
+        self.masked_values = MaskedValues()
+        if before := earlier or start.resume:
+            self.masked_values.merge(before.masked_values)
 
     def restarts_by(self, task: str) -> int:
         return sum(attempt.error is not None and attempt.error.task == task for attempt in self._earlier_attempts)
@@ -53,6 +83,8 @@ class Log:
         return entry
 
     def note(self, entry: Entry, outcome: Outcome) -> None:
+        self.masked_values.note(self._start.flow.masked, outcome.writes)
+        self.masked_values.merge(outcome.masked_values)
         entry.writes.update({name: for_the_log(value) for name, value in outcome.writes.items()})
         entry.lines += outcome.lines
         entry.tries = outcome.tries if outcome.tries.count else entry.tries
@@ -102,5 +134,6 @@ class Log:
             entries=[*self._entries, *unfinished],
             suspensions=self.suspensions,
             sub_executions=self._sub_executions,
+            masked_values=self.masked_values or None,
             returned={name: variables.get(name) for name in start.returns},
         )

@@ -10,6 +10,8 @@ from typing import Any
 from headrace import limits
 from headrace.engine import resuming
 from headrace.engine.ledger import check_fit
+from headrace.engine.log import with_those_given
+from headrace.engine.masked_values import MaskedValues
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import (
     CANCELLED,
@@ -92,6 +94,7 @@ class Loop(Gathered):
     failure_location: str = ""
     sub_executions: list[SubExecution] = []
     entries: list[Entry] = []
+    masked_values: MaskedValues = MaskedValues()
     left_paused: int = 0
     # What an earlier run left: how many passes need not be repeated, and those of its last batch.
     reused: int = 0
@@ -178,6 +181,7 @@ class Loop(Gathered):
             lines=list(self._lines()),
             sub_executions=self.sub_executions,
             entries=self.entries,
+            masked_values=self.masked_values or None,
             stopped_at=self.error and (self.stopped_at or self._progress(self._mark(), {})),
         )
 
@@ -323,7 +327,11 @@ class Loop(Gathered):
         return value
 
     def _log(self, record: Record, failed: bool) -> None:
-        """A private trigger's tasks appear in the caller's log."""
+        """A private trigger's tasks appear in the caller's log. What shows of a pass brings its masked values."""
+        if failed or self.done <= limits.LOGGED_PASSES:
+            self.masked_values.merge(with_those_given(self.calls.child, record))
+        elif record.returned or "scatterResponseJson" in self.calls.outputs:
+            self.masked_values.merge(record.masked_values)
         private = self.calls.child.flow.trigger.is_private
         if private and (failed or self.done <= limits.LOGGED_PASSES):
             for entry in record.entries[: _LOGGED_ENTRIES - len(self.entries)]:

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from headrace.engine.masked_values import MaskedValues
 from headrace.engine.records import Entry, Failure, LoopProgress, Origin, Start, SubExecution, Tries
 from headrace.engine.version import FIRST_RELEASE
 from headrace.expressions.values import DataType, Variables
@@ -21,6 +22,7 @@ class Assignment(Message):
     key: str
     later_keys: dict[str, str] = {}  # Of the effects that follow the first task.
     origin: Origin
+    holds_masked: bool = False  # The run has masked values, be they only from its sub-integrations.
     depth: int = 0
     async_depth: int = 0
     tries: Tries = Field(default_factory=Tries)
@@ -53,6 +55,7 @@ class Outcome(Message):
     writes: Variables = Field(default_factory=dict)
     error: Failure | None = None
     lines: list[str] = Field(default_factory=list)
+    masked_values: MaskedValues | None = None  # Of its sub-integrations.
     tries: Tries = Field(default_factory=Tries)
     sub_executions: list[SubExecution] = Field(default_factory=list)
     entries: list[Entry] = Field(default_factory=list)

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from headrace.engine.masked_values import MaskedValues
 from headrace.engine.version import FIRST_RELEASE
 from headrace.errors import HeadraceError, PermanentError, shorten
 from headrace.expressions.references import ERROR_INFO
@@ -47,6 +48,7 @@ class Origin(Message):
     version_number: int
     project: str
     region: str
+    masking_callers: list[str] = []  # The executions whose masked values it may have been given.
 
 
 class Failure(Message):
@@ -127,6 +129,7 @@ class LoopProgress(Gathered):
 class Progress(Message):
     """How far a run got before it failed or was cancelled."""
 
+    masked_values: MaskedValues | None = None
     finished: list[Finished] = []
     keys: dict[str, str] = {}  # Of the tasks that failed. They may have had their effect, so a replay keeps the key.
     loops: list[LoopProgress] = []
@@ -177,11 +180,16 @@ class Original(Message):
     trigger_id: str
     inputs: Variables = {}
     mode: Mode
+    masking_callers: list[str] = []
 
     @classmethod
     def of(cls, start: Start) -> Self:
         return cls(
-            execution_id=start.execution_id, trigger_id=start.flow.trigger.id, inputs=start.inputs, mode=start.mode
+            execution_id=start.execution_id,
+            trigger_id=start.flow.trigger.id,
+            inputs=start.inputs,
+            mode=start.mode,
+            masking_callers=start.origin.masking_callers,
         )
 
 
@@ -262,6 +270,7 @@ class Record(Message):
     suspensions: list[Suspension] = []
     sub_executions: list[SubExecution] = []
     returned: Variables = {}
+    masked_values: MaskedValues | None = None
     replay: Replay | None = None
     progress: Progress | None = None
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from headrace.document.enums import RetryStrategy
 from headrace.engine.ledger import Ledger
-from headrace.engine.log import Log
+from headrace.engine.log import Log, with_those_given
 from headrace.engine.loop import Loop
 from headrace.engine.outcome import Assignment, Calls, Outcome
 from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState, Tries
@@ -145,6 +145,7 @@ class Run:
             key=step.entry.key,
             later_keys={node.id: self._key_for(step.branch, node) for node in chain[1:] if node.express},
             origin=self.start.origin,
+            holds_masked=bool(self._flow.masked or self.log.masked_values),
             depth=self.start.depth,
             async_depth=self.start.async_depth,
             tries=step.entry.tries,
@@ -260,6 +261,7 @@ class Run:
         record = self.log.record(self.state, self.variables, self.failure if self.ended else None, unfinished)
         if record.state in (State.FAILED, State.CANCELLED):
             record.progress = self._ledger.progress
+            record.progress.masked_values = with_those_given(self.start, record)
         return record
 
     def _reuse(self, finished: Finished) -> None:

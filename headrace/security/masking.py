@@ -1,101 +1,133 @@
-"""Hides masked variables in an execution's log. Temporal's own history is not masked."""
+"""Hides masked variables, and their copies, in an execution's log. Temporal's own history is not masked."""
 
 import re
-from collections.abc import Callable
-from os.path import commonprefix
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from traceback import format_tb
 from typing import Any
-from urllib.parse import quote, quote_plus
 
-from headrace.engine.records import Attempt, Failure, Record
+from pydantic_core import from_json
+
+from headrace.document.cases import Case
+from headrace.engine.log import whole_length
+from headrace.engine.records import Attempt, Entry, Failure, Record, Suspension
+from headrace.engine.verdicts import Trial
 from headrace.expressions.values import DataType, Variables, to_text
 from headrace.plan import Plan
+from headrace.security.scrubber import Scrubber
 
 _WORDS = {DataType.INT: "Int", DataType.DOUBLE: "Double", DataType.BOOLEAN: "Bool", DataType.JSON: "JSON"}
-# Replacing shorter values inside messages would garble them.
-_SHORTEST_SCRUBBED = 4
-_LONGEST_IN_URL = 8_192
-_SHORTEST_FRAGMENT = 24
 
 
-def masked(record: Record, plan: Plan) -> Record:
-    """A record that is fit to show. What a replay needs is dropped, since it holds whole values."""
-    record = record.model_copy(update={"progress": None, "returned": {}})
-    names = [name for name, variable in plan.variables.items() if variable.masked]
-    if not names:
-        return record
-    record = record.model_copy(deep=True)
-    groups = [record.inputs, record.outputs, *(entry.writes for entry in record.entries)]
-    known = [plan.variables[name].default for name in names] + [group.get(name) for group in groups for name in names]
-    scrub = scrubber(known)
-    for group in groups:
-        group.update(masks(group, plan))
-    attempts: list[Attempt] = [*record.attempts, *(item for entry in record.entries for item in entry.tries.latest)]
-    failures: list[Failure | None] = [
-        record.error,
-        *(item.error for item in attempts),
-        *(entry.error for entry in record.entries),
-    ]
-    for failure in filter(None, failures):
-        failure.message = scrub(failure.message)
-    for entry in record.entries:
-        entry.lines = list(map(scrub, entry.lines))
-    for suspension in record.suspensions:
-        suspension.pause.message = scrub(suspension.pause.message)
-    return record
+def masked_in(plan: Plan, *groups: Variables) -> Iterator[Any]:
+    """The defaults of the masked variables, and their values in the groups."""
+    for name in plan.masked:
+        yield plan.variables[name].default
+        yield from (group[name] for group in groups if name in group and not is_mask(group[name]))
+
+
+def scrubber_of(record: Record, plan: Plan, *inputs: Variables) -> Scrubber:
+    """All that the run has held in masked variables, its own and those of the sub-integrations that it waited for."""
+    # The first release kept no masked values beside the log.
+    logged = masked_in(plan, *inputs, record.outputs, *(entry.writes for entry in record.entries))
+    kept = record.masked_values
+    return Scrubber([*logged, *map(from_json, kept.texts if kept else ())], not (kept and kept.overflowed))
+
+
+@dataclass(frozen=True)
+class Mask:
+    """What stands between a run of this plan and those who look at it."""
+
+    plan: Plan
+    scrubbers: Sequence[Scrubber] = ()
+
+    def text(self, text: str) -> str:
+        for each in self.scrubbers:
+            text = each.scrub(text)
+        return text
+
+    def value(self, value: Any) -> Any:
+        for each in self.scrubbers:
+            value = each.hide(value)
+        return value
+
+    def variables(self, values: Variables) -> Variables:
+        return {name: self._variable(name, value) for name, value in values.items()}
+
+    def record(self, record: Record) -> Record:
+        """What a replay needs is dropped, since it holds whole values."""
+        changes: dict[str, Any] = {"progress": None, "returned": {}, "masked_values": None}
+        if self.scrubbers:
+            changes |= {
+                "inputs": self.variables(record.inputs),
+                "outputs": self.variables(record.outputs),
+                "error": self.failure(record.error),
+                "attempts": self._attempts(record.attempts),
+                "entries": list(map(self._entry, record.entries)),
+                "suspensions": list(map(self._suspension, record.suspensions)),
+                "replay": record.replay
+                and record.replay.model_copy(update={"reason": self.text(record.replay.reason)}),
+            }
+        return record.model_copy(update=changes)
+
+    def failure(self, failure: Failure | None) -> Failure | None:
+        return failure and failure.model_copy(update={"message": self.text(failure.message)})
+
+    def _variable(self, name: str, value: Any) -> Any:
+        if value is None or is_mask(value):
+            return value
+        if (variable := self.plan.variables.get(name)) is None or not variable.masked:
+            return self.value(value)
+        if variable.type is DataType.STRING:
+            return f"Masked String of length {whole_length(to_text(value))}."
+        return f"Masked {_WORDS.get(variable.type, 'Array')}."
+
+    def _attempts(self, attempts: list[Attempt]) -> list[Attempt]:
+        return [attempt.model_copy(update={"error": self.failure(attempt.error)}) for attempt in attempts]
+
+    def _entry(self, entry: Entry) -> Entry:
+        changes = {
+            "writes": self.variables(entry.writes),
+            "error": self.failure(entry.error),
+            "lines": list(map(self.text, entry.lines)),
+            "tries": entry.tries.model_copy(update={"latest": self._attempts(entry.tries.latest)}),
+        }
+        return entry.model_copy(update=changes)
+
+    def _suspension(self, suspension: Suspension) -> Suspension:
+        shown = suspension.model_copy(deep=True)
+        shown.pause.message = self.text(shown.pause.message)
+        shown.pause.recipients = list(map(self.text, shown.pause.recipients))
+        if decision := shown.decision:
+            decision.result, decision.resolver = self.text(decision.result), self.text(decision.resolver)
+        return shown
+
+
+def mask_for(plan: Plan, *groups: Variables) -> Mask:
+    """For values that are no run's, or not yet."""
+    return Mask(plan, [Scrubber(masked_in(plan, *groups))] if plan.masked else [])
+
+
+def masked_trial(trial: Trial, plan: Plan, case: Case, inputs: Variables) -> Trial:
+    """An assertion that fails quotes what it found, and what it expected."""
+    if not (plan.masked or trial.record.masked_values):
+        return trial
+    expected = [{item.assertion.parameter.key.strip("$"): item.assertion.parameter.value} for item in trial.verdicts]
+    mask = Mask(plan, [scrubber_of(trial.record, plan, trial.record.inputs, case.inputs, inputs, *expected)])
+    verdicts = [replace(verdict, failure=mask.text(verdict.failure)) for verdict in trial.verdicts]
+    return Trial(mask.record(trial.record), mask.variables(trial.variables), verdicts)
 
 
 def scrubber(secrets: list[Any]) -> Callable[[str], str]:
-    """What takes the values out of a message, also where a URL has escaped them."""
-    texts = sorted({form for text in _texts(secrets) for form in _forms(text)}, key=len, reverse=True)
-
-    def scrub(text: str) -> str:
-        for secret in texts:
-            text = text.replace(secret, "[masked]")
-        # A message that was cut to length may hold only the start or the end of a long value.
-        for secret in (secret for secret in texts if len(secret) > 2 * _SHORTEST_FRAGMENT):
-            if secret[:_SHORTEST_FRAGMENT] in text:
-                text = "[masked]".join(_around_starts(text, secret))
-            if secret[-_SHORTEST_FRAGMENT:] in text:
-                text = "[masked]".join(part[::-1] for part in reversed(_around_starts(text[::-1], secret[::-1])))
-        return text
-
-    return scrub
+    """What takes the values out of a message."""
+    return Scrubber(secrets).scrub
 
 
-def _around_starts(text: str, secret: str) -> list[str]:
-    """The text, split at each stretch with which the secret begins."""
-    parts = []
-    while (at := text.find(secret[:_SHORTEST_FRAGMENT])) >= 0:
-        parts.append(text[:at])
-        text = text[at + len(commonprefix([text[at:], secret])) :]  # noqa: RUF071
-    return [*parts, text]
-
-
-def _forms(text: str) -> list[str]:
-    if len(text) > _LONGEST_IN_URL:
-        return [text]
-    raw = text.encode(errors="replace")
-    return [text, quote_plus(raw), quote(raw, ""), quote(raw, "/:@!$&'()*+,;=")]
-
-
-def masks(values: Variables, plan: Plan) -> Variables:
-    """What stands for those of the values that are masked."""
-
-    def mask(value: Any, kind: DataType) -> str:
-        if kind is DataType.STRING:
-            return f"Masked String of length {len(to_text(value))}."
-        return f"Masked {_WORDS.get(kind, 'Array')}."
-
-    hidden = (name for name, variable in plan.variables.items() if variable.masked and values.get(name) is not None)
-    return {name: mask(values[name], plan.types[name]) for name in hidden}
+def trace_of(error: BaseException) -> str:
+    """For the server's log: without the text, which may quote a masked value. The execution's log has that."""
+    return f"Traceback (most recent call last):\n{''.join(format_tb(error.__traceback__))}{type(error).__name__}"
 
 
 def is_mask(value: Any) -> bool:
-    return isinstance(value, str) and re.fullmatch(r"Masked (String of length \d+|[A-Z][A-Za-z]+)\.", value) is not None
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)]
-    text = "" if value is None or isinstance(value, bool) else to_text(value)
-    return [text] if len(text) >= _SHORTEST_SCRUBBED else []
+    pattern = r"Masked (String of length \d+|Int|Double|Bool|JSON|Array)\."
+    return isinstance(value, str) and re.fullmatch(pattern, value) is not None

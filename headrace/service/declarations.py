@@ -97,8 +97,8 @@ class Declarations:
                 if not with_integration:
                     await self.groups.check(task)
                 old, new = _fields(stored) if stored else None, _fields(task)
-                for name in {task.name, (stored or task).name}:
-                    hidden += [f"parameters.{item}" for item in await self.groups.masked_inputs(name)]
+                for each in (task, stored or task):
+                    hidden += [f"parameters.{item}" for item in await self.groups.masked_inputs(each)]
             case "scheduledGroups":
                 old = await self.groups.policy(check_group_key(key))
                 new = old | read_model(Policy, body).model_dump(by_alias=True)

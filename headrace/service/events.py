@@ -1,5 +1,6 @@
 """The outbox's events: posting, listing, claiming, reviving and deleting them."""
 
+import asyncio
 import uuid
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,8 +12,8 @@ from headrace.engine.records import Record
 from headrace.errors import ConflictError
 from headrace.expressions.values import Variables, check_value
 from headrace.operations.outbox import Event, EventContent, EventFilter, NewEvent, Outbox, left_by
-from headrace.security.masking import masks
-from headrace.service.parameters import Row, mask_parameters
+from headrace.security.masking import mask_for
+from headrace.service.parameters import Row, latest_plan, mask_parameters
 from headrace.store.versions import Versions
 from headrace.temporal.executions import derive_id
 
@@ -54,8 +55,9 @@ class Events:
         """This works while Temporal is down, and before the integration is published."""
         check_value(inputs, "parameters")
         key = derive_id(integration, "outbox", idempotency_key) if idempotency_key else str(uuid.uuid4())
-        published = await self.versions.find_published(check_name(integration))
-        shown = inputs | masks(inputs, published.plan) if published else inputs
+        plan, shown = await latest_plan(self.versions, check_name(integration)), inputs
+        if plan and plan.masked:
+            shown = await asyncio.to_thread(lambda: mask_for(plan, inputs).variables(inputs))
         return _describe(
             await self.outbox.add(NewEvent(key, integration, EventContent(inputs=inputs), trigger, shown=shown))
         )

@@ -10,7 +10,8 @@ from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import check_value
 from headrace.operations.groups import Groups
 from headrace.operations.timetable import GroupKey, OnFailure, ScheduledTask
-from headrace.service.parameters import Row, mask_parameters
+from headrace.security.masking import is_mask
+from headrace.service.parameters import Row, latest_plan, mask_parameters
 from headrace.service.payload import Payload
 from headrace.store.versions import Versions
 
@@ -41,6 +42,8 @@ class Scheduling:
     async def check(self, task: ScheduledTask) -> None:
         check_value(task.parameters, "parameters")
         plan = (await self.versions.published(task.name)).plan
+        if shown := [name for name, value in task.parameters.items() if plan.masked and is_mask(value)]:
+            raise InvalidError(f"parameter {shown[0]} holds the mask that is shown for it; give its value")
         plan.accept(plan.find_trigger(task.trigger_id), task.parameters, from_text=True)
 
     async def definition(self, task_id: uuid.UUID) -> ScheduledTask | None:
@@ -49,9 +52,12 @@ class Scheduling:
             return ScheduledTask.model_validate(await self.groups.get(str(task_id)))
         return None
 
-    async def masked_inputs(self, integration: str) -> list[str]:
-        published = await self.versions.find_published(integration)
-        return [name for name, item in published.plan.variables.items() if item.masked] if published else []
+    async def masked_inputs(self, task: ScheduledTask) -> list[str]:
+        """With the parameters that hold a copy of one."""
+        if (plan := await latest_plan(self.versions, task.name)) is None:
+            return []
+        (shown,) = await self._shown([{"name": task.name, "parameters": task.parameters}])
+        return [*plan.masked, *(name for name, value in task.parameters.items() if shown["parameters"][name] != value)]
 
     async def page(self, group_key: str | None, offset: int, size: int) -> list[Row]:
         """By group, and within one in the order in which they will run."""

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name, read_text
+from headrace.document.withholding import has_masking_on, restored, without_masked
 from headrace.errors import ConflictError, NotFoundError
 from headrace.expressions.references import is_config
 from headrace.expressions.values import Variables, check_value, json_text
@@ -19,6 +21,18 @@ Data = dict[str, Any]
 
 async def source_of(version: Version) -> Source:
     return await asyncio.to_thread(read_text, version.content, version.format)
+
+
+async def shown_source_of(version: Version) -> Source:
+    """The text that was uploaded, unless it holds masked values. Then it is written anew, without them."""
+    source = await source_of(version)
+    if (
+        not has_masking_on(source.data)
+        or (shown := await asyncio.to_thread(without_masked, source.data)) == source.data
+    ):
+        return source
+    other_format = Source("", "YAML" if source.format == "JSON" else "JSON", shown)
+    return Source(await asyncio.to_thread(other_format.text_as, source.format), source.format, shown)
 
 
 async def source_from(data: Data) -> Source:
@@ -90,4 +104,5 @@ class Integrations:
 
     async def edit_draft(self, name: str, version_id: str, edit: Callable[[Data], Data]) -> Version:
         version = await self.versions.get(name, version_id)
-        return await self.versions.edit(version, await source_from(edit((await source_of(version)).data)))
+        shown, whole = (await shown_source_of(version)).data, (await source_of(version)).data
+        return await self.versions.edit(version, await source_from(restored(edit(deepcopy(shown)), shown, whole)))

@@ -3,6 +3,7 @@
 Where a use case takes `integration`, an execution of any other is not found.
 """
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,8 +13,8 @@ from headrace.expressions.filters import Filter
 from headrace.expressions.values import Variables
 from headrace.operations.outbox import Outbox
 from headrace.plan import Plan
-from headrace.security.masking import masked, masks
 from headrace.service.firing import Fired
+from headrace.service.masking import Masking
 from headrace.service.replays import Replay, Replays
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
@@ -33,6 +34,7 @@ class Runs:
     executions: Executions
     search: Search
     outbox: Outbox
+    masking: Masking
 
     async def read(self, execution_id: str, integration: str | None = None) -> Record:
         """Its record, masked."""
@@ -46,15 +48,16 @@ class Runs:
         return Inspection(await self.fit_to_show(record), await self.plan_of(record), record)
 
     async def fit_to_show(self, record: Record) -> Record:
-        return masked(record, await self.plan_of(record))
+        return await self.masking.shown(record)
 
     async def plan_of(self, record: Record) -> Plan:
         return await self.versions.plan(record.plan)
 
     async def whole_inputs(self, record: Record) -> Variables:
         """The log shortens the largest, but the run's start has them whole."""
+        mask = await self.masking.mask_of(await self.executions.get(record.execution_id))
         inputs = (await self.executions.start_of(record.execution_id)).inputs
-        return inputs | masks(inputs, await self.plan_of(record))
+        return await asyncio.to_thread(mask.variables, inputs)
 
     async def replays_of(self, record: Record) -> list[str]:
         return await self.search.replays_of(record.execution_id) if record.state.final else []

@@ -17,6 +17,7 @@ from headrace.service.groups import Scheduling
 from headrace.service.intake import Intake
 from headrace.service.integrations import Integrations
 from headrace.service.keys import Keys
+from headrace.service.masking import Masking
 from headrace.service.publishing import Publisher
 from headrace.service.recipes import Polling
 from headrace.service.runs import Runs
@@ -59,7 +60,7 @@ class Service:
 
         self.firing = Firing(versions, executions, publisher)
         self.intake = Intake(versions, executions, operations.outbox)
-        self.runs = Runs(versions, executions, search, operations.outbox)
+        self.runs = Runs(versions, executions, search, operations.outbox, Masking(versions, executions))
         self.decisions = Decisions(executions, search, self.runs, links)
         self.events = Events(versions, operations.outbox)
 

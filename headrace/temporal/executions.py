@@ -93,8 +93,9 @@ class Executions:
         """A new execution of the version now published: from `progress`, or with none from the beginning."""
         plan = published.plan
         trigger = plan.find_trigger(original.trigger_id, any_trigger)
-        inputs = {name: adopt(value, plan.types.get(name)) for name, value in original.inputs.items()}
+        inputs = {name: plan.fit(name, value, adopt) for name, value in original.inputs.items()}
         start = self.prepare(published, trigger, inputs, original.mode)
+        start.origin.masking_callers = original.masking_callers
         if progress:
             check_fit(progress, start.flow)
         start.resume = progress

@@ -107,5 +107,5 @@ def test_masked_values_are_on_no_page_and_in_no_download(visit, server, service)
     ):
         shown.append(server.http.get(f"/console/{path}").raise_for_status().text)
     assert [found for text in shown for found in re.findall(r".{0,80}s3cret.{0,20}", text)] == []
-    for words in ("The change is in a masked value", "Masked String of length 2400", "[masked]&#34; is not of type"):
+    for words in ("The change is in a masked value", "Masked String of length 2400", "masked value is not of type"):
         assert any(words in text for text in shown), words
