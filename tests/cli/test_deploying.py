@@ -8,7 +8,8 @@ from tests.support.waiting import eventually
 
 def flow(service, task_id="a", *more):
     variables = [config("site", "dev"), config("pin", "0000", masked=True), *more]
-    return document(post(service, task_id, body="$`CONFIG_site`$"), integrationConfigParameters=variables)
+    calling = post(service, task_id, body="$`CONFIG_site`$")
+    return document(calling, integrationConfigParameters=variables, enableVariableMasking=True)
 
 
 def test_a_dry_run_shows_every_change_but_no_secret_and_makes_none(server, service, tmp_path):
