@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from temporalio.client import (
     Client,
@@ -11,6 +11,7 @@ from temporalio.client import (
     ScheduleActionStartWorkflow,
     ScheduleAlreadyRunningError,
     ScheduleCalendarSpec,
+    ScheduleIntervalSpec,
     ScheduleOverlapPolicy,
     SchedulePolicy,
     ScheduleRange,
@@ -24,7 +25,8 @@ from headrace.plan import Plan, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
-from headrace.triggers.cron import parse_cron
+from headrace.triggers.clock_changes import clock_changes, ignores_the_zone
+from headrace.triggers.cron import Calendar, parse_cron
 
 # As at Google, ticks that were missed while the server was down are not made up for. One that is merely late is.
 _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=timedelta(minutes=1))
@@ -32,6 +34,52 @@ _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL, catchup_window
 
 def _ranges(values: list[int]) -> list[ScheduleRange]:
     return [ScheduleRange(value) for value in values]
+
+
+def spec_of(cron: str, zone: str, first_year: int) -> ScheduleSpec:
+    """Where the clocks change, Temporal's calendars leave times out and add others. So those hours are spelt out."""
+    calendars, changes = parse_cron(cron), clock_changes(zone, first_year)
+    if changes and ignores_the_zone(calendars, changes):
+        zone, changes = "UTC", []
+    matched = [(change, ticks) for change in changes if (ticks := change.ticks(calendars))]
+    return ScheduleSpec(
+        calendars=[_calendar(calendar, cron) for calendar in calendars],
+        skip=[_whole_minutes_of(hour) for change, _ in matched for hour in change.hours],
+        # A second late, since what a spec skips holds for its intervals too.
+        intervals=[_once_at(tick + timedelta(seconds=1)) for _, ticks in matched for tick in ticks],
+        time_zone_name=zone,
+    )
+
+
+def _calendar(calendar: Calendar, comment: str) -> ScheduleCalendarSpec:
+    return ScheduleCalendarSpec(
+        minute=_ranges(calendar.minutes),
+        hour=_ranges(calendar.hours),
+        day_of_month=_ranges(calendar.days),
+        month=_ranges(calendar.months),
+        day_of_week=_ranges(calendar.weekdays),
+        comment=comment,
+    )
+
+
+def _whole_minutes_of(hour: datetime) -> ScheduleCalendarSpec:
+    return ScheduleCalendarSpec(
+        minute=[ScheduleRange(0, 59)],
+        hour=_ranges([hour.hour]),
+        day_of_month=_ranges([hour.day]),
+        month=_ranges([hour.month]),
+        year=_ranges([hour.year]),
+    )
+
+
+def _once_at(moment: datetime) -> ScheduleIntervalSpec:
+    """Intervals count from 1970 and ignore the clock. This one ends again decades later, when it is long replaced."""
+    return ScheduleIntervalSpec(timedelta(seconds=moment.timestamp()))
+
+
+def _what_varies(spec: ScheduleSpec) -> tuple[str | None, list[timedelta]]:
+    """Under one cron expression: the zone, and the corrections for its changes of the clocks."""
+    return spec.time_zone_name, [interval.every for interval in spec.intervals]
 
 
 class Schedules:
@@ -63,7 +111,7 @@ class Schedules:
         def update(current: ScheduleUpdateInput) -> ScheduleUpdate | None:
             """Leaves the rest as it is, so that a schedule paused in Temporal's UI stays paused."""
             found = current.description.schedule
-            if found.spec.time_zone_name == schedule.spec.time_zone_name:
+            if _what_varies(found.spec) == _what_varies(schedule.spec):
                 return None
             found.spec = schedule.spec
             return ScheduleUpdate(found)
@@ -74,7 +122,7 @@ class Schedules:
             await self._client.get_schedule_handle(identifier).update(update)
 
     def _wanted(self, plans: Iterable[Plan]) -> dict[str, Schedule]:
-        """An id stands for a trigger and its cron expression, so only the time zone can change under it."""
+        """An id stands for a trigger and its cron expression."""
         wanted = {}
         for plan in plans:
             for trigger in plan.triggers.values():
@@ -85,21 +133,10 @@ class Schedules:
         return wanted
 
     def _schedule(self, identifier: str, integration: str, trigger: Trigger) -> Schedule:
-        calendars = [
-            ScheduleCalendarSpec(
-                minute=_ranges(calendar.minutes),
-                hour=_ranges(calendar.hours),
-                day_of_month=_ranges(calendar.days),
-                month=_ranges(calendar.months),
-                day_of_week=_ranges(calendar.weekdays),
-                comment=trigger.cron,
-            )
-            for calendar in parse_cron(trigger.cron)
-        ]
         action = ScheduleActionStartWorkflow(
             protocol.TICK_WORKFLOW,
             protocol.Tick(integration=integration, trigger_id=trigger.id),
             id=identifier,
             task_queue=self._settings.task_queue,
         )
-        return Schedule(action, ScheduleSpec(calendars=calendars, time_zone_name=self._settings.time_zone), _POLICY)
+        return Schedule(action, spec_of(trigger.cron, self._settings.time_zone, datetime.now(UTC).year), _POLICY)

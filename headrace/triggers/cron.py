@@ -19,6 +19,14 @@ class Calendar:
     months: list[int]
     weekdays: list[int]
 
+    @property
+    def is_every_hour(self) -> bool:
+        return list(map(len, (self.hours, self.days, self.months, self.weekdays))) == [24, 31, 12, 7]
+
+    def matches(self, time: datetime) -> bool:
+        on_its_day = time.month in self.months and time.day in self.days and time.isoweekday() % 7 in self.weekdays
+        return on_its_day and time.hour in self.hours and time.minute in self.minutes
+
 
 def parse_cron(text: str) -> list[Calendar]:
     """The calendars whose union the expression stands for."""
