@@ -40,6 +40,9 @@ RESULTS = {
     "f.dateFormat('1709618828', 'ddd D MMM [at] h A ZZ', 'America/Los_Angeles')": "Mon 4 Mar at 10 PM -0800",
     "f.dateFormat('5 March 2024', 'E', 'Europe/Paris', 'D MMMM YYYY')": "1709593200",
     "f.dateFormat('2024-03-05T23:00Z', 'dddd hh a', 'Asia/Tokyo', 'YYYY-MM-DDTHH:mmZ')": "Wednesday 08 am",
+    "f.dateFormat('10:20:30.1234567Z', 'HH:mm:ss.SSSSSS', 'UTC', 'HH:mm:ss.SSSZ')": "10:20:30.123456",
+    "f.dateFormat('10:20:30,999999999+05', 'HH:mm:ss.SS', 'UTC', 'HH:mm:ss,SSSSSSSSSZ')": "05:20:30.99",
+    "f.dateFormat('10:20:30.5-0330', 'HH:mm:ss.SSS', 'UTC', 'HH:mm:ss.SZ')": "13:50:30.500",
     "f.dateFormat(2024, 'YY', current_format='YYYY')": "24",
     # CSV
     "f.parseCsvWithHeader('\\ufeffa,b\\r\\n1,\"x,\\ny\"\\r\\n\\r\\n2')": [

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -16,6 +17,10 @@ _PIECE = re.compile(r"\[([^\]]*)\]|(([A-SU-Za-z])\3*)|(.)", re.DOTALL)
 class _Element(NamedTuple):
     directive: str
     write: Callable[[datetime], object] | None = None  # Where strftime has no portable directive.
+
+
+def _decimals(width: int, moment: datetime) -> str:
+    return f"{moment.microsecond:06}000"[:width]
 
 
 _ELEMENTS = {
@@ -37,7 +42,7 @@ _ELEMENTS = {
     "m": _Element("%M", lambda moment: moment.minute),
     "ss": _Element("%S"),
     "s": _Element("%S", lambda moment: moment.second),
-    "SSS": _Element("%f", lambda moment: f"{moment.microsecond // 1000:03}"),
+    **{"S" * width: _Element("%f", partial(_decimals, width)) for width in range(1, 10)},
     "A": _Element("%p"),
     "a": _Element("%p", lambda moment: f"{moment:%p}".lower()),
     "ZZ": _Element("%z"),
@@ -63,8 +68,14 @@ def _from_epoch(timestamp: Any, zone: ZoneInfo) -> datetime:
 
 def _read(timestamp: Any, pattern: str, zone: ZoneInfo) -> datetime:
     directives = [piece.replace("%", "%%") if isinstance(piece, str) else piece.directive for piece in _pieces(pattern)]
+    text = str(timestamp)
+    # Both are common, and strptime takes neither: more than six decimals, and an offset of whole hours.
+    if "%f" in directives:
+        text = re.sub(r"(?<=[.,][0-9]{6})[0-9]+", "", text)
+    if directives[-1:] == ["%z"]:
+        text = re.sub(r"[+-][0-9]{2}$", r"\g<0>00", text)
     try:
-        moment = datetime.strptime(str(timestamp), "".join(directives))  # noqa: DTZ007
+        moment = datetime.strptime(text, "".join(directives))  # noqa: DTZ007
     except ValueError:
         raise ValueError(f"{quote(timestamp)} is not a date of the form {quote(pattern)}") from None
     return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
