@@ -114,6 +114,13 @@ def test_null_takes_the_default_or_skips_an_optional_row():
     assert run(row("a", chain(False), defaultValue=True)) == {"a": False}
 
 
+def test_a_copy_of_an_unset_variable_to_an_optional_output_is_skipped():
+    assert run(row("query.token", chain("$token$")), token=None, query={"size": 5})["query"] == {"size": 5}
+    assert "has no value" in failure(row("id", chain("$reply.id$")), reply={})
+    required = {"inputField": {"referenceKey": "$token$"}, "outputField": {"referenceKey": "$copy$"}}
+    assert "has no value" in failure(required, token=None)
+
+
 def test_a_default_does_not_hide_a_function_error():
     assert "TO_INT failed" in failure(row("a", chain("x", call("string.TO_INT")), defaultValue=1))
 
@@ -121,7 +128,7 @@ def test_a_default_does_not_hide_a_function_error():
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
-        (chain("$unset$"), "$unset$ has no value; set it first, or give the input a defaultValue"),
+        (chain("$undeclared$"), "$undeclared$ has no value; set it first, or give the input a defaultValue"),
         (chain("$unset$", call("int.ADD", 1)), "ADD failed: $unset$ has no value"),
         (chain("a", call("string.CONCAT", "$unset$")), "CONCAT failed: $unset$ has no value"),
         (

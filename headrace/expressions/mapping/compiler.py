@@ -60,7 +60,9 @@ class _Compiler:
         output_type = self._type(field)
         output = self._output(field.get("referenceKey"))
         label = f"{self.findings.field} ({shorten(field['referenceKey'], 200)})"
-        return Row(label, expression, default, optional, input_type, output, output_type)
+        # Google's editor marks every output so. A function's result or a missing member that is null still fails.
+        copied = expression.variable if field.get("cardinality") == "OPTIONAL" else ""
+        return Row(label, expression, default, optional, input_type, output, output_type, copied)
 
     def _type(self, field: dict[str, Any]) -> DataType | None:
         with self.findings.noting():
@@ -121,7 +123,8 @@ class _Compiler:
         label = shorten(text, 200)
         if not reference.name.startswith("~"):
             self.reads.append(reference.name)
-            return Expression(lambda context: reference.read(context.variables), (), label)
+            whole = "" if reference.path else reference.name
+            return Expression(lambda context: reference.read(context.variables), (), label, variable=whole)
         if scope is None:
             raise InvalidError(f"{quote(text)} is an element, so it can only be used inside FOR_EACH or a filter")
         scope.used.append(reference.name)

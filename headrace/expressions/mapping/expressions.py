@@ -75,6 +75,7 @@ class Expression:
     calls: tuple[Call, ...]
     label: str  # How a message names the result.
     literal: Any = None  # The result, where the expression is just a literal.
+    variable: str = ""  # The name, where the expression is just a whole variable.
 
     def evaluate(self, context: Context, stop_at_null: bool = False) -> Any:
         value = self.start(context)

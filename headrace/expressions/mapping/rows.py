@@ -21,6 +21,7 @@ class Row:
     input_type: DataType | None
     output: Reference
     output_type: DataType | None
+    copied: str = ""  # The variable that it only copies, to an output that is optional.
 
     def compute(self, context: Context) -> Any:
         """The output variable's whole new value, or None when the row is skipped."""
@@ -28,7 +29,7 @@ class Row:
         if value is None:
             value = self.default
         if value is None:
-            if self.optional:
+            if self.optional or (self.copied and self.copied in context.variables):
                 return None
             raise InvalidError(f"{self.expression.label} has no value; set it first, or give the input a defaultValue")
         if self.output_type is DataType.JSON and self.input_type is not DataType.JSON:
