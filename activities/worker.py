@@ -79,7 +79,7 @@ class Activities:
         )
         if (error := outcomes[0].error) is None:
             return Outcomes(tasks=outcomes)
-        delay = retry_delay(node, assignment.variables, outcomes[0], random.random())
+        delay = retry_delay(node, assignment.variables, outcomes[0], random.random(), assignment.engine)
         if delay is None or cancel_requested():
             raise ApplicationError(
                 error.message, Outcomes(tasks=outcomes), type=protocol.TASK_FAILED, non_retryable=True

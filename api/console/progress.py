@@ -7,7 +7,7 @@ from api.console.graph import Arrow, Drawing
 from headrace.engine.records import Entry, Record, TaskState
 from headrace.engine.walk import choose_edges
 from headrace.errors import InvalidError
-from headrace.plan import Fork, Plan
+from headrace.plan import ENGINE, Fork, Plan
 
 UNSTARTED = (TaskState.PENDING, TaskState.SKIPPED)
 
@@ -33,7 +33,7 @@ def _chosen_edges(record: Record, plan: Plan) -> set[tuple[str, str]]:
 
     def leave(place: str, fork: Fork) -> None:
         with suppress(InvalidError):
-            held = zip(fork.edges, choose_edges(fork, variables), strict=True)
+            held = zip(fork.edges, choose_edges(fork, variables, ENGINE), strict=True)
             chosen.update((place, edge.to) for edge, holds in held if holds)
 
     leave(f"trigger {record.trigger_id}", plan.triggers[record.trigger_id].start)

@@ -44,7 +44,9 @@ class _Listing:
 
     def matching(self, rows: list[Row], fields: Fields) -> list[Row]:
         wanted = parse_filter(self.filter, fields)
-        return [row for row in rows if wanted.holds({key: to_text(row.get(key, "")) for key, _ in fields.values()})]
+        return [
+            row for row in rows if wanted.holds({key: read(to_text(row.get(key, ""))) for key, read in fields.values()})
+        ]
 
     def masked(self, rows: list[Row]) -> list[Row]:
         return [_only(row, _mask_paths(self.mask)) for row in rows]

@@ -99,7 +99,7 @@ async def delete_integration(service: UsesService, name: str) -> Json:
 async def list_versions(service: UsesService, parent: Location, name: str, listing: Listing) -> Json:
     """Newest first."""
     rows = [await _render(parent, version) for version in await service.integrations.versions_of(unless_any(name))]
-    fields = text_fields("state", "status", "snapshotNumber", "userLabel", "description")
+    fields = {**text_fields("state", "status", "userLabel", "description"), "snapshot_number": ("snapshotNumber", int)}
     return listing.reply("integrationVersions", rows, fields)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace import limits
 from headrace.engine import resuming
+from headrace.engine.conditions import holds
 from headrace.engine.ledger import check_fit
 from headrace.engine.log import with_those_given
 from headrace.engine.masked_values import MaskedValues
@@ -28,7 +29,6 @@ from headrace.engine.records import (
 )
 from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.errors import HeadraceError, InvalidError, PermanentError, TaskError
-from headrace.expressions.conditions import parse_condition
 from headrace.expressions.references import parse_reference
 from headrace.expressions.values import DataType, Variables, adopt, check_nesting, convert, json_text
 from headrace.plan import Mode, Style
@@ -264,7 +264,7 @@ class Loop(Gathered):
     def _count_next(self) -> int:
         if self.calls.elements is not None:
             return min(self.calls.at_once, len(self.calls.elements) - self.done)
-        if not parse_condition(self.calls.condition).holds(self._variables(self.done)):
+        if not holds(self.calls.condition, self._variables(self.done), self.calls.child.engine):
             return 0
         if self.done >= limits.PASSES:
             raise TaskError(f"its condition still holds after the limit of {limits.PASSES:,} passes", 400)

@@ -7,20 +7,20 @@ from typing import Any
 
 from headrace import limits
 from headrace.document.enums import RetryStrategy
+from headrace.engine.conditions import holds
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Tries
 from headrace.errors import InvalidError
-from headrace.expressions.conditions import parse_condition
 from headrace.expressions.references import EXECUTION_MODE
 from headrace.plan import RETRYING, Node, Policy
 
 JITTER = 0.2
 
 
-def select_policy(node: Node, variables: Mapping[str, Any]) -> Policy:
+def select_policy(node: Node, variables: Mapping[str, Any], engine: int) -> Policy:
     """The first policy that matches. `variables` must hold the failure, as `ErrorInfo`."""
     for policy in node.policies:
-        if policy.mode in (None, variables[EXECUTION_MODE]) and parse_condition(policy.condition).holds(variables):
+        if policy.mode in (None, variables[EXECUTION_MODE]) and holds(policy.condition, variables, engine):
             return policy
     return Policy()
 
@@ -36,13 +36,15 @@ def backoff(policy: Policy, retry: int, chance: float) -> timedelta:
     return timedelta(seconds=max(min(seconds, limits.WAIT.total_seconds()) * (1 + JITTER * chance), 0.001))
 
 
-def retry_delay(node: Node, variables: Mapping[str, Any], outcome: Outcome, chance: float) -> timedelta | None:
+def retry_delay(
+    node: Node, variables: Mapping[str, Any], outcome: Outcome, chance: float, engine: int
+) -> timedelta | None:
     """The wait before a task's next attempt, or None when it needs or gets no other."""
     error, attempts = outcome.error, outcome.tries.count
     if error is None or error.permanent or error.returned:
         return None
     with suppress(InvalidError):  # The run reports a broken condition when the task has failed for good.
-        policy = select_policy(node, {**variables, **outcome.writes, **error.as_variables(variables)})
+        policy = select_policy(node, {**variables, **outcome.writes, **error.as_variables(variables)}, engine)
         if policy.strategy in RETRYING and attempts <= policy.max_retries:
             return backoff(policy, attempts, chance)
     return None

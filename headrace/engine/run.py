@@ -230,7 +230,7 @@ class Run:
         """For a driver that retries a task itself. `chance` is drawn only for a failure that might be retried."""
         if outcome.error is None or outcome.error.permanent or step.branch.halted:
             return None
-        return retry_delay(step.node, self.variables_of(step.branch), outcome, chance())
+        return retry_delay(step.node, self.variables_of(step.branch), outcome, chance(), self.start.engine)
 
     def variables_of(self, branch: Branch) -> Mapping[str, Any]:
         return ChainMap(branch.own_error, self.variables) if branch.own_error else self.variables
@@ -330,7 +330,9 @@ class Run:
         if node:
             branch.walk.mark_succeeded(node.id)
         try:
-            self._skip(branch, branch.walk.follow(fork, choose_edges(fork, self.variables_of(branch))))
+            self._skip(
+                branch, branch.walk.follow(fork, choose_edges(fork, self.variables_of(branch), self.start.engine))
+            )
         except InvalidError as error:
             failure = Failure(message=shorten(f"after {node or 'the start'}, {error}"), code=error.code)
             self._show(branch, failure)
@@ -372,7 +374,7 @@ class Run:
 
     def _policy(self, step: Step) -> Policy:
         try:
-            return select_policy(step.node, self.variables_of(step.branch))
+            return select_policy(step.node, self.variables_of(step.branch), self.start.engine)
         except InvalidError as error:
             step.entry.lines.append(f"No failure policy was applied, since {error}")
             return Policy()

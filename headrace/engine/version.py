@@ -9,3 +9,5 @@ FIRST_RELEASE = 1
 STOPPED_WORK_IS_KEPT = 2
 # A replay or a revival tells its outbox event how it failed.
 ONE_SUCCESSOR = 2
+# In a condition, "1200.00" is above 500.
+TEXT_COMPARES_BY_WHAT_IT_SPELLS = 2

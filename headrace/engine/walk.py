@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from headrace.document.enums import TaskExecutionStrategy
-from headrace.expressions.conditions import parse_condition
+from headrace.engine.conditions import holds
 from headrace.plan import Fork, Node, reachable
 
 
@@ -18,11 +18,11 @@ class _Arrival(Enum):
     BROKEN = auto()  # A task above it failed. Unlike a false condition, this blocks a default join.
 
 
-def choose_edges(fork: Fork, variables: Mapping[str, Any]) -> list[bool]:
+def choose_edges(fork: Fork, variables: Mapping[str, Any], engine: int) -> list[bool]:
     """Whether each edge is followed. Raises InvalidError when a condition cannot be evaluated."""
     taken, closed = [], False
     for edge in fork.edges:
-        taken.append(not closed and parse_condition(edge.condition).holds(variables))
+        taken.append(not closed and holds(edge.condition, variables, engine))
         closed = closed or (fork.first_match and taken[-1])
     return taken
 

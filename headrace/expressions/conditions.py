@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 
 from headrace import limits
 from headrace.errors import InvalidError, shorten
+from headrace.expressions.comparing import equal, is_code, number_in, orderable
 from headrace.expressions.references import parse_reference
 from headrace.expressions.values import is_number, quote, same, to_number, to_text
 
@@ -69,8 +71,11 @@ def _parser() -> Lark:
 
 
 @lru_cache(maxsize=4096)
-def parse_condition(text: str) -> Condition:
-    """Parse a condition. One that is empty or only white space is true."""
+def parse_condition(text: str, reads_text: bool = True) -> Condition:
+    """Parse a condition. One that is empty or only white space is true.
+
+    Without `reads_text`, text compares letter by letter whatever it spells, as runs of the first release need.
+    """
     if not text.strip():
         return Condition(text)
     if len(text) > limits.CONDITION_LENGTH:
@@ -79,7 +84,7 @@ def parse_condition(text: str) -> Condition:
         tree = _parser().parse(text)
     except UnexpectedInput as error:
         raise InvalidError(f"cannot read the condition {_show(text)}: {_explain(error)}") from None
-    test = _build(tree, limits.CONDITION_NESTING)
+    test = _build(tree, limits.CONDITION_NESTING, reads_text)
     references = tree.scan_values(lambda token: isinstance(token, Token) and token.type == "REFERENCE")
     mixed = any(getattr(part, "data", None) == "any" for node in tree.find_data("all") for part in node.children)
     return Condition(text, tuple(dict.fromkeys(parse_reference(token).name for token in references)), mixed, test)
@@ -99,7 +104,7 @@ def _explain(error: UnexpectedInput) -> str:
     )
 
 
-def _build(tree: Tree[Any], levels: int) -> Test:
+def _build(tree: Tree[Any], levels: int, reads_text: bool) -> Test:
     if levels < 0:
         raise InvalidError(f"the condition is nested deeper than the limit of {limits.CONDITION_NESTING} levels")
     parts: list[Any] = tree.children
@@ -109,8 +114,8 @@ def _build(tree: Tree[Any], levels: int) -> Test:
     if tree.data == "truth":
         return _truth(parts[0])
     if tree.data == "comparison":
-        return _comparison(*parts)
-    tests = [_build(part, levels - (tree.data in ("group", "negation"))) for part in parts]
+        return _comparison(parts[0], parts[1], parts[2], reads_text)
+    tests = [_build(part, levels - (tree.data in ("group", "negation")), reads_text) for part in parts]
     if tree.data == "negation":
         return lambda variables: not tests[0](variables)
     combine = any if tree.data == "any" else all
@@ -142,7 +147,15 @@ def _literal(token: Token, like: Any) -> Any:
     return _KEYWORDS.get(text.lower(), text) if number is None else number
 
 
-def _comparison(left: Token, sign: Token, right: Token) -> Test:
+def _comparison(left: Token, sign: Token, right: Token, reads_text: bool) -> Test:
+    is_equal = equal if reads_text else same
+
+    def literal(token: Token, like: Any) -> Any:
+        if reads_text and isinstance(like, str) and token.type == "WORD" and not is_code(token):
+            number = number_in(str(token))
+            return str(token) if number is None else number
+        return _literal(token, like)
+
     def read(token: Token, variables: Mapping[str, Any]) -> Any:
         return parse_reference(token).read(variables) if token.type == "REFERENCE" else _literal(token, None)
 
@@ -150,24 +163,36 @@ def _comparison(left: Token, sign: Token, right: Token) -> Test:
         first, second = read(left, variables), read(right, variables)
         if first is None or second is None:
             written_null = any(token.type == "WORD" and token.lower() == "null" for token in (left, right))
-            equal = written_null and first is second
-            return equal if sign == "=" else sign == "!=" and not equal
+            both_null = written_null and first is second
+            return both_null if sign == "=" else sign == "!=" and not both_null
         if sign == ":" and isinstance(first, list):
-            return any(same(item, second if right.type == "REFERENCE" else _literal(right, item)) for item in first)
+            return any(is_equal(item, second if right.type == "REFERENCE" else literal(right, item)) for item in first)
         if left.type == "REFERENCE" != right.type:
-            second = _literal(right, first)
+            second = _literal(right, first) if sign == ":" else literal(right, first)
         elif right.type == "REFERENCE" != left.type:
-            first = _literal(left, "" if sign == ":" else second)
-        return _compare(first, sign, second)
+            first = _literal(left, "") if sign == ":" else literal(left, second)
+        if sign in ("=", "!="):
+            return is_equal(first, second) == (str(sign) == "=")
+        if sign == ":":
+            return isinstance(first, str) and to_text(second) in first
+        return _order_by_meaning(first, sign, second) if reads_text else _order(first, sign, second)
 
     return test
 
 
-def _compare(left: Any, sign: str, right: Any) -> bool:
-    if sign in ("=", "!="):
-        return same(left, right) == (sign == "=")
-    if sign == ":":
-        return isinstance(left, str) and to_text(right) in left
+def _order_by_meaning(left: Any, sign: str, right: Any) -> bool:
+    if pair := orderable(left, right):
+        return bool(_ORDERINGS[sign](*pair))
+    for text, other in ((left, right), (right, left)):
+        if isinstance(text, str) and (is_number(other) or isinstance(other, Decimal)):
+            if not text:  # It is how Google's editor leaves a variable that has no value.
+                return False
+            remedy = "convert it in a mapping, or put the number in quotes to order them as text"
+            raise InvalidError(f"{quote(text)} is not a number, so it cannot be ordered against {other}; {remedy}")
+    return _order(left, sign, right)
+
+
+def _order(left: Any, sign: str, right: Any) -> bool:
     if (is_number(left) and is_number(right)) or (isinstance(left, str) and isinstance(right, str)):
         return bool(_ORDERINGS[sign](left, right))
     raise InvalidError(f"{quote(left)} and {quote(right)} cannot be ordered, since their types differ")

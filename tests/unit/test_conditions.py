@@ -2,8 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from headrace.engine.conditions import holds
+from headrace.engine.version import FIRST_RELEASE
 from headrace.errors import InvalidError
 from headrace.expressions.conditions import parse_condition
+from headrace.plan import ENGINE
 
 VARIABLES = {
     "word": "Process",
@@ -86,3 +89,36 @@ def test_any_text_gives_a_verdict_or_a_clear_error(text):
         assert parse_condition(text).holds(VARIABLES) in (True, False)
     except InvalidError as error:
         assert "condition" in error.message
+
+
+@pytest.mark.parametrize(
+    ("a", "condition", "b", "now", "in_the_first_release"),
+    [
+        ("1200.00", "$a$ > 500", None, True, False),
+        ("90.00", "$a$ > 500", None, False, True),
+        (" 1200 ", "500 < $a$", None, True, False),
+        ("-5", '$a$ < "-3"', None, True, False),
+        ("1200.00", "$a$ > $b$", "500.00", True, False),
+        ("1200.00", "$a$ = 1200", None, True, False),
+        ("0.10", "$a$ = $b$", 0.1, True, False),
+        (["5.0"], "$a$ : 5", None, True, False),
+        ("9007199254740993.0", "$a$ > 9007199254740992.5", None, True, True),
+        ("1.10", '$a$ = "1.1"', None, False, False),
+        ("1.10", "$a$ = $b$", "1.1", False, False),
+        ("01067", "$a$ = 1067", None, False, False),
+        ("1067", "$a$ = 01067", None, False, False),
+        ("", "$a$ < 500", None, False, True),
+        ("2026-02-01", "$a$ > 2026-01-31", None, True, True),
+        ("2026-03-01T10:00:00.0000001Z", "$a$ > $b$", "2026-03-01T10:00:00Z", True, False),
+        ("2026-03-01T10:00:00+02:00", "$a$ < $b$", "2026-03-01T09:00:00Z", True, False),
+    ],
+)
+def test_text_compares_by_what_it_spells_unless_the_run_is_older(a, condition, b, now, in_the_first_release):
+    assert holds(condition, {"a": a, "b": b}, ENGINE) is now
+    assert holds(condition, {"a": a, "b": b}, FIRST_RELEASE) is in_the_first_release
+
+
+@pytest.mark.parametrize("amount", ["1,200.00", "$1200", "NaN", "n/a"])
+def test_text_that_is_no_number_is_not_ordered_against_one(amount):
+    with pytest.raises(InvalidError, match="is not a number, so it cannot be ordered against 500"):
+        parse_condition("$a$ > 500").holds({"a": amount})

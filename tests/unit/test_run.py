@@ -13,8 +13,9 @@ from headrace.engine.outcome import Outcome
 from headrace.engine.records import Failure, Origin, Start
 from headrace.engine.retry import backoff
 from headrace.engine.run import Run
-from headrace.plan import Mode, Policy
-from tests.support.documents import document, retry, task, when
+from headrace.engine.version import FIRST_RELEASE
+from headrace.plan import ENGINE, Mode, Policy
+from tests.support.documents import document, retry, task, var, when
 
 ALL, ANY, EVERY = JOINS = "WHEN_ALL_SUCCEED", "WHEN_ANY_SUCCEED", "WHEN_ALL_TASKS_AND_CONDITIONS_SUCCEED"
 
@@ -116,3 +117,18 @@ def test_waits_grow_by_strategy_and_jitter_only_adds(strategy, waits):
     assert [backoff(policy, n, 0).total_seconds() for n in (1, 2, 3, 4)] == waits
     assert backoff(policy, 1, 1).total_seconds() == pytest.approx(3.6)
     assert backoff(policy, 10**9, 0).days <= 31
+
+
+@pytest.mark.parametrize(("engine", "edge", "policy"), [(FIRST_RELEASE, "small", False), (ENGINE, "large", True)])
+def test_a_run_compares_text_by_the_rules_that_it_began_under(engine, edge, policy):
+    policies = {"failurePolicies": [{"retryStrategy": "FIXED_INTERVAL", "maxRetries": 1, "condition": "$total$ > 500"}]}
+    tasks = [task("EmailTask", name, conditionalFailurePolicies=policies) for name in ("large", "small")]
+    edges = [when("$total$ > 500", "large"), when("$total$ <= 500", "small")]
+    data = document(*tasks, start=edges, variables=[var("total", "STRING", default="1200.00")])
+    (flow,) = compile_document("spelt", data, KINDS).plan.flows.values()
+    origin = Origin(version_id="v", version_number=1, project="p", region="r")
+    start = Start(execution_id="e", mode=Mode.ASYNC, origin=origin, flow=flow, engine=engine)
+    run = Run(start, lambda: datetime.now(UTC))
+    (step,) = run.start_ready()
+    failed = Outcome(error=Failure(message="no", code=500, task=edge))
+    assert (step.node.id, run.retry_delay(step, failed, lambda: 0) is not None) == (edge, policy)
