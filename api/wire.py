@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from fastapi import Header, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from api.access import authorize
 from headrace import limits
+from headrace.expressions.values import read_given_json
 
 ServerTimeout = Annotated[
     float | None,
@@ -25,7 +26,7 @@ class Json(JSONResponse):
 class _JsonRequest(Request):
     async def json(self) -> Any:
         try:
-            return from_json((await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+            return read_given_json((await self.body()).removeprefix(b"\xef\xbb\xbf"))
         except ValueError as error:
             if "recursion" in str(error):
                 raise HTTPException(

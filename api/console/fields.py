@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
 from starlette.datastructures import FormData
 
 from api.console.formats import pretty
 from headrace.errors import InvalidError
-from headrace.expressions.values import DataType, Variables
+from headrace.expressions.values import DataType, Variables, read_given_json
 from headrace.plan import Variable
 
 _LONGEST_HINT = 400
@@ -39,7 +38,7 @@ class Field:
         if self.variable.type is DataType.STRING:
             return self.text
         try:
-            return from_json(self.text, allow_inf_nan=False)
+            return read_given_json(self.text)
         except ValueError as error:
             if self.is_json:
                 raise InvalidError(f"{self.name} is not valid JSON: {error}") from None

@@ -134,7 +134,10 @@ def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSo
             batch.cases.append(CaseFile(path, data, name, {key: unwrap(value) for key, value in typed.items()}))
         of_scaffold = scaffold.config
     else:
-        source, warnings = read_file(file.path), []
+        source = read_file(file.path)
+        warnings = list(source.warnings)
+        if not source.data.keys() & _SECTIONS:
+            report(file.path, warnings)
         if source.data.keys() & _CASE_SECTIONS:
             batch.cases.append(CaseFile(file.path, source.data, str(source.data.get("integration") or "")))
             return

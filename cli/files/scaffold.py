@@ -73,7 +73,10 @@ def read_scaffold(folder: Path, environment: str | None) -> Scaffold:
         config=_read(chosen / "config-variables" / f"{main.stem}-config.json"),
         declarations=[item for path in profiles for item in declarations_in(path, _read(path))],
         cases=[_case(path, chosen / "test-configs") for path in sorted((chosen / "tests").glob("*.json"))],
-        warnings=[Problem("overrides.json", key, "this entry matches nothing", "warning") for key in unmatched],
+        warnings=[
+            *read_file(main).warnings,
+            *(Problem("overrides.json", key, "this entry matches nothing", "warning") for key in unmatched),
+        ],
     )
 
 

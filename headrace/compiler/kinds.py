@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from headrace.compiler.parameters import Mark, Parameters, TaskOutputs
+from headrace.document.unquoted import Unquoted
 from headrace.expressions.values import DataType
 from headrace.plan import Need, Style
 
@@ -46,6 +47,14 @@ class TaskKind(Parameters):
         cls.outputs = data_types(cls.Outputs)
         cls.required = [name for name, field in cls.model_fields.items() if Mark.REQUIRED in field.metadata]
         cls.verbatim = [name for name, field in cls.model_fields.items() if Mark.VERBATIM in field.metadata]
+
+    @classmethod
+    def as_meant(cls, key: str, value: Any) -> Any:
+        """YAML's 1.10 stays as it was typed in a parameter that is text, and is a number in any other."""
+        if not isinstance(value, Unquoted):
+            return value
+        declared = (field.annotation for name, field in cls.model_fields.items() if cls.key(name) == key)
+        return str(value) if next(declared, None) in (str, str | None, list[str]) else value.value
 
     def reads(self) -> Iterable[str] | None:
         """The variables that it reads besides those in `$name$` references; None when it may read any."""

@@ -127,7 +127,7 @@ class TaskCompiler:
             if (key in keys or keeps_all) and value not in (None, ""):
                 with self._findings.at(place, f"parameters.{key}"):
                     check_value(value, "the value")
-                    parameters[keys.get(key, key)] = value
+                    parameters[keys.get(key, key)] = kind.as_meant(keys.get(key, key), value)
         for key in map(kind.key, kind.required):
             if key not in parameters:
                 self._findings.error(place, f"parameters.{key}", f"{kind.title} needs this parameter; set it")

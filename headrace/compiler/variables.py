@@ -7,7 +7,17 @@ from headrace.compiler.findings import Findings
 from headrace.compiler.masks import reading_value
 from headrace.document.enums import ParameterDataType
 from headrace.document.model import Document, IntegrationParameter
-from headrace.expressions.values import DataType, check_value, convert, convert_exactly, parse_json, type_of
+from headrace.errors import InvalidError
+from headrace.expressions.values import (
+    DataType,
+    check_finite,
+    check_value,
+    convert,
+    convert_exactly,
+    parse_json,
+    parse_typed_json,
+    type_of,
+)
 from headrace.plan import Variable
 
 
@@ -30,6 +40,8 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
             if is_structured and isinstance(value, str) and value.lstrip().startswith(("{", "[")):
                 value = parse_json(value)
             check_value(value, "the value")
+            if kind is DataType.JSON and (fault := _fault_in_json(value)):
+                findings.warn(place, field, fault if not variable.masked else "its masked value is not valid JSON")
             variable.default = convert(value, kind) if kind is DataType.STRING else convert_exactly(value, kind)
 
     for declared in document.integration_parameters:
@@ -42,6 +54,15 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
         value = next((candidate for candidate in candidates if candidate is not None), None)
         declare(item.parameter, "value", value)
     return variables
+
+
+def _fault_in_json(value: Any) -> str:
+    """Such a value is kept as it is, since text is JSON too."""
+    try:
+        check_finite(parse_typed_json(value) if isinstance(value, str) else value)
+    except InvalidError as error:
+        return f"{error}; it is taken as text" if isinstance(value, str) else error.message
+    return ""
 
 
 def _data_type(declared: IntegrationParameter, value: Any) -> DataType:

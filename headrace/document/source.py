@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,12 @@ from pydantic_core import from_json
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import ScalarNode
 
 from headrace import limits
+from headrace.document.unquoted import settle, spelt
 from headrace.errors import DocumentError, InvalidError, Problem
-from headrace.expressions.values import check_value, parse_json, quote, to_text
+from headrace.expressions.values import check_finite, check_value, json_text, parse_json, quote, to_text
 
 Format = Literal["JSON", "YAML"]
 
@@ -33,6 +36,7 @@ class Source:
     text: str
     format: Format
     data: dict[str, Any]
+    warnings: tuple[Problem, ...] = ()
 
     def text_as(self, wanted: Format) -> str:
         if wanted == self.format:
@@ -40,7 +44,7 @@ class Source:
         if wanted == "JSON":
             return json.dumps(self.data, indent=2, ensure_ascii=False)
         stream = io.StringIO()
-        YAML().dump(self.data, stream)
+        YAML().dump(from_json(json_text(self.data)), stream)
         return stream.getvalue()
 
 
@@ -85,7 +89,29 @@ def read_text(text: str, expected: Format = "JSON") -> Source:
         raise _refusal(f"expected an object with triggerConfigs and taskConfigs, found {quote(data)}")
     if isinstance(data.get("content"), str) and not data.keys() & {"taskConfigs", "task_configs"}:
         return read_text(data["content"], "YAML" if data.get("fileFormat") == "YAML" else "JSON")
-    return Source(text, found, data)
+    doubts = [*_repeated_keys(text), *_not_finite(data)] if found == "JSON" else []
+    return Source(text, found, data, tuple(Problem("", "", message, "warning") for message in doubts))
+
+
+def _not_finite(data: dict[str, Any]) -> list[str]:
+    try:
+        check_finite(data)
+    except InvalidError as error:
+        return [error.message]
+    return []
+
+
+def _repeated_keys(text: str) -> list[str]:
+    """JSON's parsers keep the last of them without a word. YAML's refuses them."""
+    repeated: set[str] = set()
+
+    def note(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            repeated.update(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+
+    with suppress(ValueError):  # It has comments, or the like.
+        json.loads(text, object_pairs_hook=note)
+    return [f"{quote(key)} is twice in one object, and only the last counts" for key in sorted(repeated)[:20]]
 
 
 def _refusal(message: str) -> DocumentError:
@@ -117,9 +143,18 @@ def _parse(text: str, expected: Format) -> tuple[Format, Any]:
 
 
 class _Constructor(SafeConstructor):
-    """Leaves dates as the text that was written, since JSON has none."""
+    """Leaves dates as the text that was written, since JSON has none, and keeps the spelling of numbers."""
+
+    def construct_spelt(self, node: ScalarNode) -> Any:
+        value = SafeConstructor.yaml_constructors[node.tag](self, node)
+        if isinstance(value, int) and value.bit_length() > 4096:
+            raise ValueError("it holds a number above the limit of 4,096 bits")
+        return spelt(value, node.value)
 
 
+for _tag in ("int", "float", "bool"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", _Constructor.construct_spelt)
+_Constructor.add_constructor("tag:yaml.org,2002:value", SafeConstructor.construct_yaml_str)  # A lone =.
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
@@ -147,16 +182,17 @@ def _parse_yaml(text: str) -> Any:
         if room < 0 or depth > limits.NESTING:
             raise InvalidError(f"with its anchors expanded, {_TOO_LARGE}" if room < 0 else _TOO_DEEP)
         if isinstance(value, dict):
-            return {to_text(as_json(key, depth)): as_json(item, depth + 1) for key, item in value.items()}
+            keys = [str(to_text(as_json(key, depth))) for key in value]
+            if len(set(keys)) < len(keys):  # Such as 1 and "1", which YAML tells apart.
+                raise InvalidError(f"broken YAML: found duplicate key {quote(Counter(keys).most_common(1)[0][0])}")
+            return {key: as_json(item, depth + 1) for key, item in zip(keys, value.values(), strict=True)}
         if isinstance(value, list | tuple):
             return [as_json(item, depth + 1) for item in value]
-        if isinstance(value, int) and value.bit_length() > 4096:
-            raise InvalidError("it holds a number above the limit of 4,096 bits")
         if not isinstance(value, str | int | float | None):
             raise InvalidError(f"a YAML {type(value).__name__} has no form in JSON; remove its tag")
         return value
 
-    return as_json(loaded, 0)
+    return settle(as_json(loaded, 0))
 
 
 def check_name(name: str) -> str:

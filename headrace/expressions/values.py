@@ -83,6 +83,40 @@ def quote(value: Any) -> str:
     return shorten(text, 200).encode(errors="backslashreplace").decode()
 
 
+def read_given_json(text: str | bytes) -> Any:
+    """What a caller gives. Unlike a service's reply it can be corrected, so nothing is mended. Raises ValueError."""
+    check_finite(value := from_json(text))
+    return value
+
+
+def check_finite(value: Any) -> None:
+    """JSON has no NaN and no Infinity, which is also what a number such as 1e999 is read as."""
+    pending = [value] if re.search(b"NaN|Infinity", to_json(value)) else []
+    for item in pending:
+        if isinstance(item, float) and not math.isfinite(item):
+            found = "NaN" if math.isnan(item) else "Infinity, or a number above 1.8e308"
+            raise InvalidError(f"it holds {found}, which JSON cannot carry; write null, or put it in quotes")
+        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+
+
+def parse_typed_json(text: str) -> Any:
+    """JSON as a person types it. A plain word is a string, but JSON with a slip is an error."""
+    try:
+        return read_given_json(text)
+    except ValueError as error:
+        if not re.search(r'[{}\[\]"]', text):
+            if isinstance(number := to_number(text.strip()), float):
+                check_finite(number)
+            return parse_json(text)
+        values: list[Any] = []
+        with suppress(InvalidError):
+            values = parse_json(f"[{text}\n]")  # The brackets let a comment come first.
+        if len(values) != 1:
+            raise InvalidError(f"{quote(text)} is not valid JSON: {error}") from None
+        check_finite(values)
+        return values[0]
+
+
 def parse_json(text: str) -> Any:
     """Read JSON as exports hold it: keys may be bare, quotes single, and text that is no JSON is a string."""
     check_nesting(value := _parse_leniently(text), "the JSON")
@@ -165,6 +199,8 @@ def convert_exactly(value: Any, kind: DataType) -> Any:
             raise InvalidError(f"{quote(value)} is not of type {kind}")
         return [convert_exactly(item, element) for item in value]
     converted = convert(value, kind)
+    if isinstance(value, str) and converted in (math.inf, -math.inf) and "Infinity" not in value:
+        raise InvalidError(f"{quote(value)} is above 1.8e308, the largest number of type {kind}")
     if (kind is DataType.STRING and converted != value) or (kind is DataType.INT and not _is_exactly(converted, value)):
         raise InvalidError(f"{quote(value)} is not of type {kind}")
     return converted

@@ -77,7 +77,9 @@ class Publisher:
 
     async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
         """With these config values alone."""
-        return await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
+        compiled = await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
+        compiled.warnings.extend(source.warnings)
+        return compiled
 
     async def warnings(self, compiled: Compiled) -> list[Problem]:
         present = await self.vault.names() | {("connection", name) for name in self.served_by_functions}

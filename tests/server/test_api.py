@@ -163,3 +163,12 @@ def test_what_is_missing_is_a_404_in_googles_envelope(server, path):
 )
 def test_other_sites_are_kept_out(server, headers):
     assert server.publish(COUNTER).post(headers=headers).status_code == 403
+
+
+@pytest.mark.parametrize(("number", "cause"), [("NaN", "NaN"), ("-Infinity", "Infinity"), ("1e999", "above 1.8e308")])
+def test_a_number_that_json_cannot_carry_is_named(server, number, cause):
+    flow = server.publish(
+        document(plus("add", "n"), variables=[var("n", "INT", default=0), var("order", "JSON", "IN")])
+    )
+    reply = server.http.post(f"/integrations/{flow.name}/events", content=f'{{"order": [{number}]}}')
+    assert (reply.status_code, cause in reply.text) == (400, True)
