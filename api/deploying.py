@@ -6,20 +6,21 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from api.access import Who
-from api.google.versions import ConfigValues, Upload, remarks
+from api.google.versions import PublishOptions, Upload, remarks
 from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace.compiler.config import short_name
 from headrace.document.comparing import Change
+from headrace.errors import Problem
 from headrace.service.payload import Payload
-from headrace.service.publishing import Outcome
+from headrace.service.publishing import Outcome, refuse_warnings
 from headrace.service.use_cases import Service
 from headrace.store.versions import Version
 
 router = APIRouter(tags=["Deploying"], route_class=JsonRoute)
 
 
-class Apply(Upload, ConfigValues):
+class Apply(Upload, PublishOptions):
     pass
 
 
@@ -47,8 +48,8 @@ class Rollback(Payload):
     """Its number. By default, the version that the published one replaced."""
 
 
-def _render(outcome: Outcome) -> dict[str, Any]:
-    return {"changed": outcome.changed, "warnings": [], **remarks(outcome)}
+def _render(outcome: Outcome, of_request: list[Problem]) -> dict[str, Any]:
+    return {"changed": outcome.changed, "warnings": [], **remarks(outcome, of_request)}
 
 
 def _render_change(change: Change) -> dict[str, Any]:
@@ -72,15 +73,21 @@ async def _render_version(service: Service, version: Version) -> dict[str, Any]:
 @router.put("/integrations/{name}")
 async def apply(service: UsesService, caller: Who, name: str, body: Apply) -> Json:
     """Upload and publish in one step, unless nothing has changed."""
-    return Json(_render(await service.publisher.apply(name, await body.read(), body.given(), caller.name)))
+    unknown = body.unknown_fields()
+    outcome = await service.publisher.apply(name, await body.read(), body.given(), caller.name, body.strict)
+    return Json(_render(outcome, unknown))
 
 
 @router.post("/integrations/{name}:preview")
 async def preview(service: UsesService, name: str, body: Preview) -> Json:
     """What `PUT` would answer, and how the document and its config values would change. It changes nothing."""
     found = await service.publisher.preview(name, await body.read(), body.given(), body.secret)
+    if body.strict:
+        refuse_warnings(found.outcome.warnings)
     compared = {"comparedWith": found.compared_with.number if found.compared_with else None}
-    return Json(_render(found.outcome) | compared | {"changes": list(map(_render_change, found.changes))})
+    return Json(
+        _render(found.outcome, body.unknown_fields()) | compared | {"changes": list(map(_render_change, found.changes))}
+    )
 
 
 @router.post("/declarations:preview")

@@ -38,6 +38,7 @@ DataDir = Annotated[Path | None, typer.Option("--data-dir", help="Where all stat
 Url = Annotated[
     str | None, typer.Option("--url", help="The server, or else HEADRACE_URL.", show_default="http://127.0.0.1:8080")
 ]
+Strict = Annotated[bool, typer.Option("--strict", help="Count warnings as errors.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 

@@ -86,6 +86,18 @@ class Problem:
         return ": ".join(part for part in (self.severity, shorten(where, 300), shorten(self.message)) if part)
 
 
+def count_warnings(count: int) -> str:
+    return "1 warning" if count == 1 else f"{count:,} warnings"
+
+
+class StrictError(InvalidError):
+    """Warnings that the caller asked to count as errors."""
+
+    def __init__(self, count: int, lines: str = "") -> None:
+        message = f"nothing was published, since strict mode found {count_warnings(count)}"
+        super().__init__(f"{message}:\n{lines}" if lines else message)
+
+
 class DocumentError(InvalidError):
     """A document cannot be read or compiled. It holds every problem that was found."""
 

@@ -65,6 +65,7 @@ class Flow:
         for line in done.stderr.splitlines():
             if line.startswith("--config: warning: "):
                 warnings.warn(line.replace("--config: warning: ", "config ", 1), stacklevel=2)
+        sys.stderr.write(done.stderr)  # Warnings, which pytest shows when the test fails.
         return FlowResult(**json.loads(done.stdout))
 
 

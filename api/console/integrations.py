@@ -59,6 +59,7 @@ async def upload(
     file: UploadFile,
     name: Annotated[str, Form()] = "",
     publish: Annotated[bool, Form()] = False,
+    strict: Annotated[bool, Form()] = False,
 ) -> Response:
     """The draft is kept whatever the compiler says, so that its page can mark the errors."""
     path, content = Path(file.filename or "upload"), await file.read()
@@ -76,9 +77,11 @@ async def upload(
         candidate = await service.publisher.prepare(name, source, Given())
     except DocumentError as error:
         return go(request, address, f"{kept}, since it has {counted(len(error.problems), 'error')}.", "bad")
+    if strict and (warnings := await service.publisher.warnings(candidate.compiled)):
+        return go(request, address, f"{kept}, since it has {counted(len(warnings), 'warning')}.", "warn")
     if _needs_a_look(candidate):
         return go(request, address, f"{kept}. Check its config values, and then publish it.", "warn")
-    outcome = await service.publisher.publish(name, version.id, Given(), caller.name)
+    outcome = await service.publisher.publish(name, version.id, Given(), caller.name, strict=strict)
     return go(
         request, address, " ".join([f"Version {version.number} is published.", *(f"{note}." for note in outcome.notes)])
     )

@@ -100,7 +100,9 @@ async def publish(request: Request, service: UsesService, caller: Who, name: str
     entered = reset | values_of(_config_fields(shown, form))
     if errors := (await outline_of(service, version, entered)).errors:
         raise InvalidError(f"version {version.number} was not published: {errors[0]}")
-    await service.publisher.publish(name, version_id, Given(shown.other_config | entered), caller.name)
+    await service.publisher.publish(
+        name, version_id, Given(shown.other_config | entered), caller.name, strict="strict" in form
+    )
     return go(request, url("integrations", name), f"Version {version.number} is published.")
 
 

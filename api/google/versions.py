@@ -1,7 +1,8 @@
 """Integrations and their versions."""
 
 import asyncio
-from typing import Annotated, Any, Literal
+from itertools import islice
+from typing import Annotated, Any, ClassVar, Literal
 
 from fastapi import Body, Query, Request
 
@@ -10,14 +11,18 @@ from api.google.listing import Listing, UpdateMask, patched, text_fields
 from api.google.names import Location, google_router, unless_any
 from api.service import UsesService
 from api.wire import Json
+from headrace import limits
 from headrace.compiler.config import short_name
 from headrace.document.source import Format, Source, read_text
+from headrace.errors import Problem
 from headrace.expressions.values import json_text
 from headrace.service.config_values import Given
 from headrace.service.integrations import shown_source_of, source_from, source_of
 from headrace.service.payload import Payload
-from headrace.service.publishing import Outcome
+from headrace.service.publishing import Outcome, refuse_warnings
+from headrace.spelling import dropped_keys
 from headrace.store.versions import Version
+from headrace.validation import field_path
 
 router = google_router("Versions")
 
@@ -37,24 +42,38 @@ class Upload(Payload):
         return await asyncio.to_thread(read_text, self.content, as_format(self.file_format))
 
 
-class ConfigValues(Payload):
+class PublishOptions(Payload):
+    model_config = Payload.model_config | {"extra": "allow"}  # To warn of them.
+
     config_parameters: dict[str, Any] | None = None
     """A value that was given earlier is kept. null takes a variable back to the document's own value."""
     reset_config: bool = False
     """Keep none of the values that were given earlier. This field is Headrace's own."""
+    strict: bool = False
+    """Refuse to publish when there is a warning. This field is Headrace's own."""
+
+    def unknown_fields(self) -> list[Problem]:
+        """Warnings about the request itself, which are raised when it is strict."""
+        found = islice(dropped_keys(type(self), self.model_extra), limits.PROBLEMS_SHOWN)
+        warnings = [Problem("the request", field_path(at), message, "warning") for at, message in found]
+        if self.strict:
+            refuse_warnings(warnings)
+        return warnings
 
     def given(self) -> Given:
         return Given(self.config_parameters or {}, self.reset_config)
 
 
-class Publish(ConfigValues):
+class Publish(PublishOptions):
+    google_only: ClassVar = ("name",)
+
     validate_only: bool = False
 
 
-def remarks(outcome: Outcome) -> dict[str, list[str]]:
+def remarks(outcome: Outcome, of_request: list[Problem]) -> dict[str, list[str]]:
     """Those that there are."""
     kept = list(map(short_name, outcome.kept))
-    found = {"warnings": list(map(str, outcome.warnings)), "notes": outcome.notes, "keptConfig": kept}
+    found = {"warnings": list(map(str, [*of_request, *outcome.warnings])), "notes": outcome.notes, "keptConfig": kept}
     return {key: items for key, items in found.items() if items}
 
 
@@ -126,8 +145,11 @@ async def upload(service: UsesService, parent: Location, name: str, body: Upload
 async def publish(service: UsesService, caller: Who, name: str, version_id: str, body: Publish | None = None) -> Json:
     """Compile a version and make it the one that answers triggers. What the reply holds is Headrace's own."""
     body = body or Publish()
-    outcome = await service.publisher.publish(name, version_id, body.given(), caller.name, body.validate_only)
-    return Json(remarks(outcome))
+    unknown = body.unknown_fields()
+    outcome = await service.publisher.publish(
+        name, version_id, body.given(), caller.name, body.validate_only, body.strict
+    )
+    return Json(remarks(outcome, unknown))
 
 
 @router.post(_VERSION + ":unpublish")

@@ -7,12 +7,13 @@ import typer
 
 from cli.arguments import plain_text
 from cli.commands.session import V1, segment
+from cli.environment import environment_warnings
 from cli.files.declarations import Declaration, from_environment, reads_environment
 from cli.files.documents import Batch, Loaded, Selection, load_for_publishing, refusal, report
 from cli.remote import Remote
 from headrace.compiler.needs import unmet_needs
 from headrace.document.comparing import leaves
-from headrace.errors import HeadraceError, InvalidError
+from headrace.errors import HeadraceError, InvalidError, StrictError
 
 # Google's routes update with PATCH and create with POST. Ours do both with PUT.
 _ROUTES = {
@@ -57,18 +58,28 @@ def _secret_fields(declaration: Declaration, batch: Batch) -> list[str]:
     return masked + [path for path, value in leaves(declaration.body).items() if reads_environment(value)]
 
 
+def _warnings_of(reply: Reply, item: Loaded, batch: Batch) -> list[str]:
+    """The server cannot know what else the batch holds."""
+    plan = item.compiled.plan
+    ahead = {*map(str, unmet_needs(plan, ()))} - {*map(str, unmet_needs(plan, batch.holds))}
+    return [line for line in reply["warnings"] if line not in ahead]
+
+
 @dataclass(frozen=True)
 class Applying:
     server: Remote
     selection: Selection
     paused: bool
     as_json: bool
+    strict: bool
 
     async def run(self, dry_run: bool) -> list[Reply]:
         batch = load_for_publishing(self.selection)
         if not (batch.loaded or batch.declarations):
             raise InvalidError(f"there is nothing to apply in {', '.join(self.selection.paths)}")
         previews = await self._previews(batch)
+        if self.strict:
+            self._refuse_warnings(batch, previews)
         return await (self._show(batch, previews) if dry_run else self._apply(batch))
 
     async def _previews(self, batch: Batch) -> list[Reply]:
@@ -88,6 +99,18 @@ class Applying:
         if broken := len(batch.loaded) - len(previews):
             raise refusal(broken)
         return previews
+
+    def _refuse_warnings(self, batch: Batch, previews: list[Reply]) -> None:
+        """Before anything is applied. Those of the batch and of the environment have been shown."""
+        lines = [
+            f"{item.path}: {line}"
+            for item, reply in zip(batch.loaded, previews, strict=True)
+            for line in dict.fromkeys([*map(str, item.compiled.warnings), *_warnings_of(reply, item, batch)])
+        ]
+        for line in lines:
+            typer.secho(line, fg="yellow", err=True)
+        if count := len(lines) + len(batch.warnings) + len(environment_warnings()):
+            raise StrictError(count)
 
     async def _apply(self, batch: Batch) -> list[Reply]:
         for declaration in (item for item in batch.declarations if not item.section.needs_integrations):
@@ -145,15 +168,12 @@ class Applying:
         return {"content": item.source.text, "fileFormat": item.source.format, **config}
 
     def _report(self, batch: Batch, item: Loaded, reply: Reply, heading: str) -> Reply:
-        # The server cannot know what else the batch holds.
-        plan = item.compiled.plan
-        ahead = {*map(str, unmet_needs(plan, ()))} - {*map(str, unmet_needs(plan, batch.holds))}
-        warnings = [line for line in reply["warnings"] if line not in ahead]
+        warnings = _warnings_of(reply, item, batch)
         report(item.path, [problem for problem in item.compiled.warnings if str(problem) not in warnings])
         self._say(
             *(f"{item.path}: {line}" for line in warnings), heading, *(f"  {note}" for note in reply.get("notes", ()))
         )
-        return {"name": plan.integration, **reply, "warnings": warnings}
+        return {"name": item.compiled.plan.integration, **reply, "warnings": warnings}
 
     def _say(self, *lines: str) -> None:
         typer.echo("\n".join(lines), err=self.as_json)

@@ -17,6 +17,7 @@ from cli.arguments import (
     Inputs,
     Paths,
     ResetConfig,
+    Strict,
     TaskModules,
     TriggerName,
     UnsetConfig,
@@ -33,6 +34,7 @@ def check(
     config_files: ConfigFiles = None,
     environment: Environment = None,
     as_json: AsJson = False,
+    strict: Strict = False,
     _: TaskModules = None,
 ) -> None:
     """Compile integrations, and report all that is wrong with them and all that they still need."""
@@ -41,11 +43,8 @@ def check(
     from cli.local.check import check_files
 
     with reporting_errors():
-        raise typer.Exit(
-            0
-            if check_files(Selection(paths, ConfigOptions(config or [], environment, config_files or [])), as_json)
-            else 1
-        )
+        selection = Selection(paths, ConfigOptions(config or [], environment, config_files or []))
+        raise typer.Exit(0 if check_files(selection, as_json, strict) else 1)
 
 
 def run(
@@ -149,6 +148,7 @@ def apply(
     reset: ResetConfig = False,
     url: Url = None,
     as_json: AsJson = False,
+    strict: Strict = False,
     _: TaskModules = None,
 ) -> None:
     """Publish integrations on a server, with all else that the files declare. What is unchanged is left alone.
@@ -161,6 +161,6 @@ def apply(
 
     options = ConfigOptions(config or [], environment, config_files or [], unset or [], reset)
     selection = Selection(paths, options, keeps_config=True)
-    results = talk(url, lambda server: Applying(server, selection, paused, as_json).run(dry_run))
+    results = talk(url, lambda server: Applying(server, selection, paused, as_json, strict).run(dry_run))
     if as_json:
         print_json(results)

@@ -11,7 +11,11 @@ from cli.extensions import extensions
 from cli.files.config_values import FOLDER, ConfigOptions, ConfigSources, DocumentConfig, ValuesError
 from cli.files.declarations import Declaration, declarations_in, in_order
 from cli.files.scaffold import is_scaffold, read_scaffold
+from cli.files.unused import declaration_warnings, section_warnings
 from headrace.compiler import Compiled, compile_document, draft_plan
+from headrace.compiler.cases import case_warnings
+from headrace.document.cases import Case
+from headrace.document.model import SKIP_FAULTS
 from headrace.document.source import SUFFIXES, Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.typed import unwrap
@@ -104,6 +108,12 @@ class Batch:
         """With the connections that this process's own functions serve."""
         return self.holds | {("connection", name) for name in extensions().connectors}
 
+    def tested_by(self, file: CaseFile) -> list[str]:
+        """The integrations that the case could be for."""
+        trigger = Case.model_validate(file.data, context=SKIP_FAULTS).trigger
+        having = [item.compiled.plan.integration for item in self.loaded if trigger in item.compiled.plan.triggers]
+        return [file.integration] if file.integration else list(dict.fromkeys(having or self.names))
+
 
 def load(selection: Selection, files: list[File] | None = None, needs_secrets: bool = True) -> Batch:
     batch, sources = Batch(), selection.config_sources(needs_secrets)
@@ -121,7 +131,18 @@ def load(selection: Selection, files: list[File] | None = None, needs_secrets: b
         except ValuesError as error:
             batch.broken[error.path] = [Problem("", "", error.message)]
     batch.declarations = in_order(batch.declarations)
+    _warn_of_unused(batch)
     return batch
+
+
+def _warn_of_unused(batch: Batch) -> None:
+    plans = {item.compiled.plan.integration: item.compiled.plan for item in batch.loaded}
+    for declared in batch.declarations:
+        batch.warnings += [(declared.path, warning) for warning in declaration_warnings(declared, plans)]
+    for case in batch.cases:
+        # With a broken document among them, the case may be for that one.
+        plan = None if batch.broken or len(names := batch.tested_by(case)) != 1 else plans.get(names[0])
+        batch.warnings += [(case.path, warning) for warning in case_warnings(case.data, plan)]
 
 
 def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSources) -> None:
@@ -144,6 +165,7 @@ def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSo
         declared = declarations_in(file.path, source.data)
         batch.declarations += declared
         if not source.data.keys() & _SECTIONS and (file.in_folder or declared):
+            batch.warnings += [(file.path, warning) for warning in section_warnings(source.data)]
             return
         if declared:
             raise InvalidError("an integration is stored as it is written, so declare the rest in another file")

@@ -6,24 +6,27 @@ from typing import Any
 import typer
 
 from cli.arguments import print_json
+from cli.environment import environment_warnings
 from cli.files.documents import Batch, Selection, load, report
 from cli.files.starter import starter_file
 from headrace.compiler.calls import surprises
 from headrace.compiler.needs import missing
-from headrace.errors import InvalidError
+from headrace.errors import InvalidError, count_warnings
 from headrace.plan import Plan
 
 
-def check_files(selection: Selection, as_json: bool) -> bool:
+def check_files(selection: Selection, as_json: bool, strict: bool) -> bool:
     batch = load(selection, needs_secrets=False)
     if not (batch.loaded or batch.broken or batch.declarations):
         raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
     plans = {item.compiled.plan.integration: item.compiled.plan for item in batch.loaded}
     for item in batch.loaded:
         item.compiled.warnings.extend(surprises(item.compiled.plan, plans))
+    warnings = len(batch.warnings) + sum(len(item.compiled.warnings) for item in batch.loaded)
+    refused = warnings + len(environment_warnings()) if strict else 0
     if as_json:
-        print_json(_as_data(batch))
-        return not batch.broken
+        print_json(_as_data(batch, strict))
+        return not (batch.broken or refused)
     for item in batch.loaded:
         plan = item.compiled.plan
         report(item.path, item.compiled.warnings, err=False)
@@ -31,7 +34,10 @@ def check_files(selection: Selection, as_json: bool) -> bool:
             used = f" ({_tasks(len(need['tasks']))} {', '.join(need['tasks'])})" if need["tasks"] else ""
             typer.secho(f"{item.path}: needs: the {need['what']} {need['name']}{used}", fg="yellow")
         count = f"{len(plan.tasks)} {_tasks(len(plan.tasks))}"
-        typer.secho(f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green")
+        if not (strict and item.compiled.warnings):
+            typer.secho(
+                f"{item.path}: ok: {plan.integration}, {count}, fired by {', '.join(plan.triggers)}", fg="green"
+            )
     for declaration in batch.declarations:
         typer.echo(f"{declaration.path}: declares: the {declaration.section.noun} {declaration.name}")
     for origin, warning in batch.warnings:
@@ -41,7 +47,9 @@ def check_files(selection: Selection, as_json: bool) -> bool:
     needs = [need for item in batch.loaded for need in missing(item.compiled.plan, batch.provides)]
     if unbound := [need for need in needs if need.what == "connection"]:
         typer.echo(f"\n{starter_file(unbound)}")
-    return not batch.broken
+    if refused:
+        typer.secho(f"error: strict mode found {count_warnings(refused)}", fg="red", err=True)
+    return not (batch.broken or refused)
 
 
 def _tasks(count: int) -> str:
@@ -56,18 +64,18 @@ def _needs(plan: Plan, batch: Batch) -> list[dict[str, Any]]:
     return [{"what": what, "name": name, "tasks": users} for (what, name), users in tasks.items()]
 
 
-def _as_data(batch: Batch) -> list[dict[str, Any]]:
+def _as_data(batch: Batch, strict: bool) -> list[dict[str, Any]]:
     compiled = [
         {
             "path": item.path,
-            "ok": True,
+            "ok": not (strict and item.compiled.warnings),
             "name": item.compiled.plan.integration,
             "problems": list(map(asdict, item.compiled.warnings)),
             "needs": _needs(item.compiled.plan, batch),
         }
         for item in batch.loaded
     ]
-    others = [{"path": origin, "ok": True, "problems": [asdict(warning)]} for origin, warning in batch.warnings]
+    others = [{"path": origin, "ok": not strict, "problems": [asdict(warning)]} for origin, warning in batch.warnings]
     return (
         compiled
         + others

@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 import typer
 
 from cli.arguments import plain_text
-from cli.files.documents import Batch, CaseFile, Selection, load_first
+from cli.files.documents import Batch, CaseFile, Selection, load_first, report
 from cli.server.sandbox import Sandbox, open_sandbox
+from headrace.compiler.cases import case_warnings
 from headrace.document.cases import Case
 from headrace.engine.verdicts import Trial
 from headrace.errors import HeadraceError, InvalidError
@@ -34,6 +35,7 @@ async def _sandbox_with(settings: Settings, batch: Batch) -> AsyncIterator[Sandb
     async with open_sandbox(settings) as sandbox:
         versions = sandbox.services.versions
         for name, item in zip(batch.names, batch.loaded, strict=True):
+            report(item.path, item.compiled.warnings)
             publication = Publication("headrace test", [], await versions.last_in_use(name))
             await versions.publish_new(item.source, item.compiled.plan, publication)
         yield sandbox
@@ -41,10 +43,7 @@ async def _sandbox_with(settings: Settings, batch: Batch) -> AsyncIterator[Sandb
 
 async def _try(sandbox: Sandbox, batch: Batch, file: CaseFile) -> Trial:
     case = read_model(Case, file.data)
-    with_trigger = [
-        item.compiled.plan.integration for item in batch.loaded if case.trigger in item.compiled.plan.triggers
-    ]
-    names = [file.integration] if file.integration else list(dict.fromkeys(with_trigger or batch.names))
+    names = batch.tested_by(file)
     if len(names) > 1:
         raise InvalidError(f"it could be for any of {', '.join(names)}; give it a triggerId, or an `integration`")
     return await sandbox.run(await sandbox.services.versions.published(names[0]), case, file.inputs)
@@ -108,6 +107,7 @@ def _write_junit(path: Path, results: list[Result]) -> None:
 async def simulate(settings: Settings, selection: Selection, data: dict[str, Any]) -> dict[str, Any]:
     """One case for the first integration, with all that the pytest fixture shows of it."""
     batch, first = load_first(selection)
+    report(first.path, case_warnings(data, first.compiled.plan))
     async with _sandbox_with(settings, batch) as sandbox:
         trial = await _try(sandbox, batch, CaseFile(first.path, data, batch.names[0]))
     record = trial.record

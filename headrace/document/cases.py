@@ -1,6 +1,6 @@
 """Google's test cases: inputs, mocks and assertions for one trigger."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -27,6 +27,8 @@ AssertionStrategy = Literal[
 
 
 class Parameter(Part):
+    google_only: ClassVar = ("masked",)
+
     key: Text = ""
     value: Value = None
 
@@ -46,12 +48,19 @@ class Assertion(Part):
 
 
 class TaskUnderTest(Part):
+    google_only: ClassVar = ("task", "taskConfig")
+
     task_number: Text = ""
     mock_config: Mock = Field(default_factory=Mock)
     assertions: list[Assertion] = []
 
 
 class Case(Part):
+    google_only: ClassVar = (
+        *("name", "description", "databasePersistencePolicy", "createTime", "updateTime"),
+        *("creatorEmail", "lastModifierEmail", "lockHolderEmail"),
+    )
+
     display_name: Text = ""
     trigger_id: Text = ""
     trigger_config: TriggerConfig | None = None

@@ -1,6 +1,6 @@
 """Auth profiles and client certificates, in the shape of Google's `authConfigs` and `certificates`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -50,12 +50,16 @@ class UsernameAndPassword(Part):
 
 
 class Jwt(Part):
+    google_only: ClassVar = ("jwt",)
+
     jwt_header: str = '{"alg":"HS256","typ":"JWT"}'
     jwt_payload: Required
     secret: Required
 
 
 class AccessToken(Part):
+    google_only: ClassVar = ("refreshTokenExpireTime", "tokenType")
+
     access_token: str = ""
     access_token_expire_time: AwareDatetime | None = None
     refresh_token: str = ""
@@ -63,6 +67,8 @@ class AccessToken(Part):
 
 class OAuth2(Part):
     """All three grants. Each uses the fields that it needs."""
+
+    google_only: ClassVar = ("applyReauthPolicy",)
 
     client_id: str = ""
     client_secret: str = ""
@@ -87,6 +93,8 @@ class ServiceAccount(Part):
 
 
 class OidcToken(Part):
+    google_only: ClassVar = ("token", "tokenExpireTime")
+
     service_account_email: str = ""
     audience: str = ""
 
@@ -137,12 +145,26 @@ class ClientCertificate(Part):
 
 
 class Certificate(Part):
+    google_only: ClassVar = (
+        "name",
+        "certificateStatus",
+        "credentialId",
+        "requestorId",
+        "validEndTime",
+        "validStartTime",
+    )
+
     display_name: DisplayName
     description: str = ""
     raw_certificate: ClientCertificate
 
 
 class AuthProfile(Part):
+    google_only: ClassVar = (
+        *("name", "credentialType", "encryptedCredential", "state", "reason", "validTime"),
+        *("createTime", "updateTime", "creatorEmail", "lastModifierEmail"),
+    )
+
     display_name: DisplayName
     description: str = ""
     visibility: Literal["AUTH_CONFIG_VISIBILITY_UNSPECIFIED", "PRIVATE", "CLIENT_VISIBLE"] = (

@@ -1,11 +1,13 @@
 """Connections: an export names one, and its owner binds that name to a system of their own."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 from pydantic.alias_generators import to_camel
 
 from headrace.errors import InvalidError
+from headrace.spelling import not_known
 
 Family = Literal["sql", "files", "messages", "http", "webhook"]
 
@@ -15,6 +17,8 @@ _FAMILIES: dict[str, Family] = {
     **dict.fromkeys(("amqp", "amqps", "pubsub"), "messages"),
     **dict.fromkeys(("http", "https"), "http"),
 }
+# The other families refuse an option that they do not know when they connect, or leave it to their driver.
+_OPTIONS: dict[Family | None, tuple[str, ...]] = {"http": (), "webhook": ("secret", "signatureHeader", "idHeader")}
 
 
 class Connection(BaseModel):
@@ -43,6 +47,13 @@ class Connection(BaseModel):
     def scheme(self) -> str:
         scheme, separator, _ = self.url.get_secret_value().partition("://")
         return scheme.lower() if separator else ""
+
+    def unused(self) -> Iterator[tuple[str, str]]:
+        """Each setting that its family does not read, and why."""
+        if self.auth_profile and self.family != "http":
+            yield "authProfile", "this is ignored, since only an HTTP connection uses one; use url or options"
+        if (known := _OPTIONS.get(self.family)) is not None:
+            yield from ((f"options.{name}", not_known(name, known)) for name in self.options if name not in known)
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True) | {"url": self.url.get_secret_value()}

@@ -13,7 +13,7 @@ from headrace.compiler.kinds import Kinds
 from headrace.compiler.needs import unmet_needs
 from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name
-from headrace.errors import Problem
+from headrace.errors import DocumentError, Problem, StrictError
 from headrace.plan import Plan
 from headrace.service.config_values import Config, Given, Settled, compare_config, settle
 from headrace.service.integrations import config_of, source_of
@@ -66,6 +66,11 @@ class Preview:
     changes: list[Change]
 
 
+def refuse_warnings(warnings: list[Problem]) -> None:
+    if warnings:
+        raise StrictError(len(warnings), DocumentError(warnings).message)
+
+
 @dataclass
 class Publisher:
     versions: Versions
@@ -106,11 +111,13 @@ class Publisher:
             changes = await asyncio.to_thread(compare, before, source.data, old.secret | new.secret) + changes
         return Preview(await self._outcome(candidate, not candidate.changes_nothing), last, changes)
 
-    async def apply(self, name: str, source: Source, given: Given, by: str) -> Outcome:
-        """Upload and publish, unless that would change nothing."""
+    async def apply(self, name: str, source: Source, given: Given, by: str, strict: bool = False) -> Outcome:
+        """Upload and publish, unless that would change nothing. With `strict`, a warning is an error."""
 
         async def attempt() -> Outcome:
             candidate = await self.prepare(name, source, given)
+            if strict:
+                refuse_warnings((await self._outcome(candidate, False)).warnings)
             if not candidate.changes_nothing:
                 async with self._changing(name):
                     await self.versions.publish_new(source, candidate.plan, candidate.publication(by))
@@ -121,12 +128,16 @@ class Publisher:
 
         return await self._in_turn(name, attempt)
 
-    async def publish(self, name: str, version_id: str, given: Given, by: str, validate_only: bool = False) -> Outcome:
+    async def publish(
+        self, name: str, version_id: str, given: Given, by: str, validate_only: bool = False, strict: bool = False
+    ) -> Outcome:
         """Compile a stored version, and make it the one that answers triggers."""
 
         async def attempt() -> Outcome:
             version = await self.versions.get(name, version_id)
             candidate = await self.prepare(name, await source_of(version), given, version)
+            if strict:
+                refuse_warnings((await self._outcome(candidate, False)).warnings)
             if not validate_only:
                 async with self._changing(name):
                     await self.versions.publish(version, candidate.plan, candidate.publication(by))

@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.console.pages import box, confirm, expect_notice, follow, press, upload
@@ -91,3 +93,19 @@ def test_another_own_value_is_looked_at_and_a_version_is_rolled_back(visit, serv
     expect_notice(page, "Version 2 is published again")
     integration.call()
     assert [call.body for call in service.calls] == ["production", "staging", "production"]
+
+
+def test_a_version_with_warnings_is_held_back_on_request(visit, server):
+    name, flow = unique(), document(task("EmailTask", "a", (), {"Subjet": "x"}))
+    page = visit(server, "/console/integrations")
+    page.get_by_label("Only without warnings").check()
+    file = {"name": f"{name}.json", "mimeType": "text/plain", "buffer": json.dumps(flow).encode()}
+    page.locator("input[type=file]").set_input_files(file)
+    expect_notice(page, "kept as a draft, since it has 1 warning")
+    page.get_by_label("Only without warnings").check()
+    press(page, "Publish")
+    expect_notice(page, "did you mean Subject?")
+    assert Integration(server, name, "", []).post().status_code == 404
+    page.get_by_label("Only without warnings").uncheck()
+    press(page, "Publish")
+    expect_notice(page, "Version 1 is published.")
