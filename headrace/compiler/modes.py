@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from headrace.expressions.references import names_in
 from headrace.expressions.values import to_text
-from headrace.plan import Fork, Mode, Node, Plan, Style, Trigger, reachable
+from headrace.plan import Fork, Mode, Node, Plan, Style, reachable
 
 _BOTH = frozenset(Mode)
 
@@ -42,13 +42,13 @@ class Modes:
         if not _note(self._entered[trigger_id], mode, caller):
             return
         trigger, tasks = self._plan.triggers[trigger_id], self._plan.tasks
-        flow = self._flow(trigger)
+        flow = [node.id for node in self._plan.tasks_of(trigger)]
         if mode is Mode.ASYNC:
             for task in flow:
                 self._reach(task, mode, "")
             return
         # From its first pause on, a run is asynchronous in all its branches.
-        pauses = {task for task in flow if self._may_pause(task)}
+        pauses = {task for task in flow if tasks[task].pauses}
         restarts = any(tasks[task].restarts for task in flow)
         after_a_pause = self._after_a_pause(trigger.start)
         for task in flow:
@@ -63,12 +63,6 @@ class Modes:
             ways = passed_on.get(self._strategy(task), [(either, "") for either in _BOTH])
             self._pending += [(trigger, *way) for trigger in self._calls[task] for way in ways]
 
-    def _flow(self, trigger: Trigger) -> list[str]:
-        tasks, catchers = self._plan.tasks, self._plan.catchers
-        main = [tasks[task] for task in reachable(tasks, [trigger.start])]
-        named = {trigger.catcher, *(name for node in main for name in (node.catcher, node.compensation))}
-        return reachable(tasks, [trigger.start, *(catchers[name] for name in named if name in catchers)])
-
     def _after_a_pause(self, start: Fork) -> set[str]:
         """The tasks to which every way leads through a task that is sure to pause."""
         tasks = self._plan.tasks
@@ -80,9 +74,6 @@ class Modes:
         if task not in self._below:
             self._below[task] = {task, *reachable(self._plan.tasks, [self._plan.tasks[task].next])}
         return self._below[task]
-
-    def _may_pause(self, task: str) -> bool:
-        return self._pausing[task] is not False or (task in self._calls and self._strategy(task) not in set(Mode))
 
     def _strategy(self, task: str) -> str:
         return to_text(self._plan.bodies[task].parameters.get("executionStrategy", "SYNC")).strip().upper()

@@ -145,6 +145,8 @@ def test_failure_policy_in_a_flow_that_is_only_called_synchronously():
         ("SYNC", "SYNC", ["failurePolicy"]),
         ("SYNC", "ASYNC", ["synchronousCallFailurePolicy"]),
         ("ASYNC", "SYNC", ["failurePolicy"]),
+        ("SYNC", "WAIT", ["failurePolicy"]),
+        ("WAIT", "WAIT", ["synchronousCallFailurePolicy"]),
         ("SYNC", "$`CONFIG_how`$", []),
     ],
 )
@@ -165,6 +167,7 @@ def test_policies_that_may_apply_are_no_finding():
         document(rest("a"), *body, triggers=[private("for-others", "b")]),
         document(call("a", "p", "c"), call("c", "p", executionStrategy="ASYNC"), *body, triggers=[private("p", "b")]),
         document(call("a", "p"), *body, start=["a", "b"], triggers=[private("p", "b")]),
+        document(call("a", "p", executionStrategy="WAIT"), *body, triggers=[private("p", "b")]),
         document(call("a", "p"), twins, triggers=[private("p", "b")]),
     ):
         assert idle(flow) == []
