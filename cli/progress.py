@@ -21,7 +21,7 @@ _LOOKS = {
 }
 
 
-class Progress:
+class ProgressPrinter:
     def __init__(self, links: Links | None = None) -> None:
         self._links = links
         self._shown: Counter[str] = Counter()

@@ -29,10 +29,10 @@ def _path(execution_id: str) -> str:
 
 async def _follow(server: Remote, execution_id: str) -> Any:
     """Print an execution's progress until it ends, and return its record."""
-    from cli.progress import Progress
+    from cli.progress import ProgressPrinter
     from headrace.engine.records import Record
 
-    progress, pause = Progress(), 0.05
+    progress, pause = ProgressPrinter(), 0.05
     while True:
         found = await server.call("GET", f"/executions/{segment(execution_id)}")
         progress.show(record := Record.model_validate(found))

@@ -5,7 +5,7 @@ import logging
 from contextlib import AsyncExitStack
 
 from cli.files.documents import Batch
-from cli.progress import Progress
+from cli.progress import ProgressPrinter
 from cli.server.logs import configure_logging
 from cli.server.startup import publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
@@ -33,7 +33,7 @@ async def execute(settings: Settings, batch: Batch, trigger: Trigger, inputs: Va
 
 async def _follow(parts: Parts, execution_id: str) -> Record:
     """Show an execution's progress until it ends, and then that of those which it started and did not wait for."""
-    progress = Progress(parts.links)
+    progress = ProgressPrinter(parts.links)
     ended: set[str] = set()
     result = asyncio.create_task(parts.executions.result(execution_id))
     try:
@@ -47,7 +47,7 @@ async def _follow(parts: Parts, execution_id: str) -> Record:
     return record
 
 
-async def _show_decisions_below(parts: Parts, record: Record, progress: Progress, ended: set[str]) -> None:
+async def _show_decisions_below(parts: Parts, record: Record, progress: ProgressPrinter, ended: set[str]) -> None:
     """A run that waits through a sub-integration's pause has no suspension of its own."""
     if any(entry.state is TaskState.SUSPENDED for entry in record.entries):
         for child in (item for item in record.sub_executions if item.awaited and item.id not in ended):

@@ -78,7 +78,7 @@ def what_moves_passes_elsewhere(server, stub):
     inner = _call("private_trigger/inner", task_id="inner")
     _publish(server, "each-nested", _for_each(_PRIVATE), inner, add, triggers=[private("inner", "add")]).call(items=[1])
 
-    body = [post(stub, "visit", "t1"), *(plus(f"t{n}", "n", then=[f"t{n + 1}"] * (n < 5)) for n in range(1, 6))]
+    body = [post(stub, "visit", "t1"), *(plus(f"t{n}", "n", then=[f"t{n + 1}"] if n < 5 else []) for n in range(1, 6))]
     _publish(server, "parallel-wide", _parallel(_PRIVATE, maxParallelScatters=100), *body).call(items=[1])
 
     express = _publish(server, "each-express", _for_each(_PRIVATE), post(stub, "visit"), executionProfile="EXPRESS")
