@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from activities.connectors.messages import Broker, Message
 from activities.connectors.pool import Connectors
-from headrace.errors import HeadraceError
+from headrace import health
+from headrace.chores import describe, surviving
+from headrace.errors import UnavailableError
 from headrace.plan import Trigger
 from headrace.service.intake import Intake
 from headrace.store.vault import Vault
@@ -44,7 +46,7 @@ class Feeds:
         logged: set[str] = set()
         async with asyncio.TaskGroup() as group:
             while True:
-                try:
+                with surviving("following triggers"):
                     wanted, complaints = await self._wanted()
                     for identity in running.keys() - wanted.keys():
                         feed, consuming = running.pop(identity)
@@ -52,11 +54,9 @@ class Feeds:
                         logger.info("%s no longer listens to the topic %s", feed.integration, feed.trigger.topic)
                     for identity in wanted.keys() - running.keys():
                         running[identity] = wanted[identity], group.create_task(self._consume(wanted[identity]))
-                except HeadraceError as error:
-                    complaints = {f"Triggers: {error.message}"}
-                for complaint in complaints - logged:
-                    logger.warning("%s", complaint)
-                logged = complaints
+                    for complaint in complaints - logged:
+                        logger.warning("%s", complaint)
+                    logged = complaints
                 await asyncio.sleep(_LOOK_SECONDS)
 
     async def _wanted(self) -> tuple[dict[Hashable, _Feed], set[str]]:
@@ -68,8 +68,11 @@ class Feeds:
                 if name := next((name for name in trigger.connections if name in brokers), None):
                     try:
                         broker = await self._connectors.get(name)
-                    except HeadraceError as error:
-                        complaints.add(f"{published.plan.integration} cannot listen to {trigger.topic}: {error}")
+                    except UnavailableError:
+                        raise  # The store is away, which is no reason to end a feed that runs.
+                    except Exception as error:
+                        cause = describe(error)
+                        complaints.add(f"{published.plan.integration} cannot listen to {trigger.topic}: {cause}")
                         continue
                     if isinstance(broker, Broker):  # It may have been bound anew since it was listed.
                         feeds.append(_Feed(published.plan.integration, broker, trigger))
@@ -86,6 +89,8 @@ class Feeds:
             try:
                 # By the trigger's id, since its number can change with its place in the document.
                 await feed.broker.consume(feed.trigger.topic, f"{feed.integration}-{feed.trigger.id}", handle)
-            except HeadraceError as error:
-                logger.error("%s cannot listen to the topic %s: %s", feed.integration, feed.trigger.topic, error)
+            except Exception as error:
+                fault = f"{feed.integration} cannot listen to the topic {feed.trigger.topic}: {describe(error)}"
+                logger.error("%s", fault)
+                health.report("listening to brokers", fault, lasts=2 * _RETRY_SECONDS)
             await asyncio.sleep(_RETRY_SECONDS)

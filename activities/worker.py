@@ -25,6 +25,7 @@ from headrace.engine.records import Record, Start, Tries
 from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
 from headrace.errors import NotFoundError, UnfamiliarError, shorten
+from headrace.lanes import lane
 from headrace.plan import Mode
 from headrace.temporal import protocol
 
@@ -103,6 +104,7 @@ class Activities:
     async def _tasks_of(self, plan_hash: str) -> Tasks:
         if plan_hash not in self._tasks:
             self._tasks[plan_hash] = Tasks(await self._services.versions.plan(plan_hash), self._kinds)
+        lane.set(self._tasks[plan_hash].plan.integration)  # For the rest of the activity.
         return self._tasks[plan_hash]
 
     @activity.defn(name=protocol.BATCH_ACTIVITY)

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
+from anyio import to_thread
+
 from activities.auth.tokens import Token
 from activities.http.client import Http
 from activities.http.messages import Request
@@ -36,7 +38,8 @@ async def fetch_token(http: Http, credential: Credential, audience: str) -> Toke
             raise TransportError(error.message) from None  # type: ignore[no-untyped-call]
 
     try:
-        return await asyncio.to_thread(_refresh, credential, audience, transport)
+        # Not on a thread of the integration's lane, which the request that it waits for may need.
+        return await to_thread.run_sync(_refresh, credential, audience, transport, abandon_on_cancel=True)
     except GoogleAuthError as error:
         cause = shorten(str(error.args[0]), 400)
         raise TaskError(f"no Google token was issued: {cause} (see GOOGLE_APPLICATION_CREDENTIALS)", 401) from None

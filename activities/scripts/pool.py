@@ -9,9 +9,12 @@ from typing import Self
 
 from activities.scripts.process import ScriptProcess
 from activities.scripts.script import Language, Script, ScriptResult
+from headrace.chores import surviving
 from headrace.errors import TaskError
+from headrace.lanes import Places
 
 SCRIPTS_AT_ONCE = 32
+SPARE_SCRIPTS = 8  # For integrations that have none running.
 IDLE_SECONDS = 60.0
 CORE_SECONDS = 0.25
 
@@ -20,7 +23,7 @@ class ScriptPool:
     def __init__(self, timeout_seconds: float, memory_mb: int) -> None:
         self._timeout_seconds = timeout_seconds
         self._memory_mb = memory_mb
-        self._slots = asyncio.Semaphore(SCRIPTS_AT_ONCE)
+        self._slots = Places(SCRIPTS_AT_ONCE, SPARE_SCRIPTS)
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
         self._busy: set[ScriptProcess] = set()
         self._idle_since: dict[ScriptProcess, float] = {}
@@ -35,14 +38,13 @@ class ScriptPool:
         for child in self._busy:
             child.kill()
         # A run holds its slot until it has reaped its child.
-        for _slot in range(SCRIPTS_AT_ONCE):
-            await self._slots.acquire()
+        await self._slots.until_all_are_free()
         await self._retiring
         await self._retire(idle_for=0)
 
     async def run(self, script: Script) -> ScriptResult:
         self._check_open()
-        async with self._slots, self._core(), self._child(script.language) as child:
+        async with self._slots.one(), self._core(), self._child(script.language) as child:
             return await child.run(script)
 
     def _check_open(self) -> None:
@@ -88,7 +90,8 @@ class ScriptPool:
         while not self._closed.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closed.wait(), IDLE_SECONDS / 4)
-            await self._retire(idle_for=IDLE_SECONDS)
+            with surviving("idle scripts"):
+                await self._retire(idle_for=IDLE_SECONDS)
 
     async def _retire(self, idle_for: float) -> None:
         old = [child for child, since in self._idle_since.items() if time.monotonic() - since >= idle_for]

@@ -1,12 +1,13 @@
 """Turns functions marked with `@headrace.task` into kinds of task and into connectors."""
 
-import asyncio
 import inspect
 import logging
 from collections.abc import Callable
 from dataclasses import is_dataclass
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, get_type_hints, is_typeddict
 
+from anyio import CapacityLimiter, to_thread
 from pydantic import BaseModel, Field, create_model
 from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
@@ -15,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from activities.connectors.base import Call, Connector, Result
 from activities.services import Services
 from activities.tasks.base import Context, EffectTask
+from headrace import limits
 from headrace.compiler.parameters import Json, Mark, TaskOutputs
 from headrace.errors import HeadraceError, InvalidError, TaskError
 from headrace.security.masking import trace_of
@@ -25,11 +27,18 @@ _KEY = "idempotency_key"
 _SCALARS = (str, int, float, bool)
 
 
+@cache
+def _threads_of(function: Callable[..., Any]) -> CapacityLimiter:
+    """Each function has its own, so that a slow one holds up nothing else."""
+    return CapacityLimiter(limits.CUSTOM_CALLS_AT_ONCE)
+
+
 async def _invoke(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     try:
         if inspect.iscoroutinefunction(function):
             return to_jsonable_python(await function(**arguments))
-        return to_jsonable_python(await asyncio.to_thread(function, **arguments))
+        call = partial(function, **arguments)
+        return to_jsonable_python(await to_thread.run_sync(call, abandon_on_cancel=True, limiter=_threads_of(function)))
     except HeadraceError:
         raise
     except (Exception, SystemExit) as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from cli.server.temporal_binary import find_temporal
+from headrace.chores import surviving
 from headrace.errors import HeadraceError
 from headrace.settings import Settings
 from headrace.temporal.protocol import SEARCH_ATTRIBUTES
@@ -135,8 +136,10 @@ class EmbeddedTemporal:
         while True:
             await asyncio.sleep(0.5)
             if self._process is None or self._process.returncode is not None:
-                logger.warning("Temporal stopped, and is started again. It last said: %s", self._log_text()[-500:])
-                await self._start()
+                with surviving("starting Temporal again"):
+                    said = self._log_text()[-500:] if self._log.exists() else ""
+                    logger.warning("Temporal stopped, and is started again. It last said: %s", said)
+                    await self._start()
 
     async def _stop(self) -> None:
         if process := self._process:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 
 from activities.feeds import Feeds
@@ -14,11 +13,14 @@ from cli.server.logs import configure_logging
 from cli.server.signals import until_signalled
 from cli.server.startup import codec_url, publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
+from headrace.chores import every
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
 
 logger = logging.getLogger("headrace")
+
+_HOUSEKEEPING_SECONDS = 600
 
 
 async def serve_until_stopped(settings: Settings, selection: Selection, watch: bool) -> None:
@@ -95,14 +97,18 @@ def _stamps(selection: Selection) -> dict[File, int]:
 
 
 async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> None:
-    while True:
-        await asyncio.sleep(0.3)
-        before, seen = seen, await asyncio.to_thread(_stamps, selection)
-        for file in (file for file, stamp in seen.items() if stamp and stamp != before.get(file)):
+    async def publish_changes() -> None:
+        stamps = await asyncio.to_thread(_stamps, selection)
+        for file in (file for file, stamp in stamps.items() if stamp and stamp != seen.get(file)):
             try:
                 await publish_locally(parts.service, await asyncio.to_thread(load_for_publishing, selection, [file]))
+            except UnavailableError:
+                raise  # It is no fault of the file, which is tried again.
             except HeadraceError as error:
                 logger.error("%s: %s", file.path, error)
+            seen[file] = stamps[file]
+
+    await every(0.3, "watching files", publish_changes)
 
 
 async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
@@ -111,22 +117,13 @@ async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
     await asyncio.gather(
         *([feeds.run()] if is_worker else []),
         operations.relay.run(),
-        _every(15, lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
-        _every(600, lambda: _keep_house(parts)),
+        every(15, "freeing lost turns", lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
+        every(_HOUSEKEEPING_SECONDS, "mending schedules", parts.publisher.mend_schedules),
+        every(_HOUSEKEEPING_SECONDS, "forgetting finished tasks", operations.groups.forget_finished),
+        every(_HOUSEKEEPING_SECONDS, "sweeping large values", lambda: _sweep(parts)),
     )
 
 
-async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        try:
-            await chore()
-        except (HeadraceError, OSError) as error:
-            logger.warning("A chore will be tried again later: %s", error)
-        await asyncio.sleep(seconds)
-
-
-async def _keep_house(parts: Parts) -> None:
-    await parts.publisher.mend_schedules()
-    await parts.operations.groups.forget_finished()
+async def _sweep(parts: Parts) -> None:
     if removed := await parts.payloads.sweep(parts.settings.retention, parts.executions.is_retained):
         logger.info("Removed the large values of %d executions that are past retention", removed)

@@ -1,5 +1,6 @@
 """Puts the parts together: store, Temporal client and worker."""
 
+import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
@@ -28,6 +29,7 @@ from headrace.document.cases import Case
 from headrace.engine.verdicts import Trial
 from headrace.errors import HeadraceError
 from headrace.expressions.values import Variables
+from headrace.lanes import Threads
 from headrace.operations import Operations
 from headrace.plan import Published
 from headrace.security.keyring import Keyring, load_keyring
@@ -113,6 +115,7 @@ async def open_parts(
     settings: Settings, *, schedules: bool = True, alone: bool = True, serves_callers: bool = True
 ) -> AsyncIterator[Parts]:
     """Connect to Temporal and to the store. A process that is not `alone` leaves migrating to the operator."""
+    asyncio.get_running_loop().set_default_executor(Threads())
     async with AsyncExitStack() as stack:
         database = stack.enter_context(closing(Database(settings)))
         await database.migrate(only_if_empty=not alone)

@@ -6,7 +6,6 @@ relays them. A wake-up only makes its workflow look at the store, so sending one
 
 import asyncio
 import hashlib
-import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
@@ -16,7 +15,8 @@ from sqlalchemy import Connection, delete, insert, select
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from headrace.errors import HeadraceError, NotFoundError, UnavailableError
+from headrace.chores import surviving
+from headrace.errors import NotFoundError, UnavailableError
 from headrace.settings import Settings
 from headrace.store.database import Database
 from headrace.store.tables import wakeups
@@ -25,8 +25,6 @@ from headrace.temporal.faults import translated
 
 T = TypeVar("T")
 Kind = Literal["event", "group", "recipe", "alerts", "turn"]
-
-logger = logging.getLogger("headrace.operations")
 
 _BATCH = 50
 _LOOK_SECONDS = 1
@@ -53,21 +51,15 @@ class Relay:
         return result
 
     async def run(self) -> None:
-        complained = False
         while True:
-            self._written.clear()
-            try:
-                if await self._relay_batch():
-                    continue
-                complained = False
-            except HeadraceError as error:
-                logger.log(
-                    logging.DEBUG if complained else logging.WARNING, "Events wait in the store, since %s", error
-                )
-                complained = True
-                await asyncio.sleep(_LOOK_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._written.wait(), _LOOK_SECONDS)
+            with surviving("relaying stored events"):
+                self._written.clear()
+                if not await self._relay_batch():
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_LOOK_SECONDS):
+                            await self._written.wait()
+                continue
+            await asyncio.sleep(_LOOK_SECONDS)
 
     async def _relay_batch(self) -> bool:
         query = select(wakeups).order_by(wakeups.c.id).limit(_BATCH)
