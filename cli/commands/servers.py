@@ -109,12 +109,13 @@ def restore(file: Annotated[Path, typer.Argument(help="What `backup` wrote.")], 
 
 
 def rotate_key(data_dir: DataDir = None) -> None:
-    """Encrypt all credentials with a new key: the first in HEADRACE_SECRET_KEY, or else one added to the key file."""
+    """Encrypt the store's secrets with a new key: the first in HEADRACE_SECRET_KEY, or one added to the key file."""
     from cli.server.data_folder import own_folder
     from headrace.errors import HeadraceError
     from headrace.security.keyring import KEY_FILE, add_key_to_file, load_keyring
     from headrace.settings import load_settings
     from headrace.store.database import Database
+    from headrace.store.resealing import seal_again
     from headrace.store.vault import Vault
 
     with reporting_errors(), ExitStack() as stack:
@@ -123,5 +124,9 @@ def rotate_key(data_dir: DataDir = None) -> None:
                 raise HeadraceError(f"{settings.data_dir} has no {KEY_FILE}; name the folder with --data-dir")
             stack.enter_context(own_folder(settings.data_dir))  # A running server would not know the new key.
             add_key_to_file(settings)
-        vault = Vault(stack.enter_context(closing(Database(settings))), load_keyring(settings))
+        database = stack.enter_context(closing(Database(settings)))
+        asyncio.run(database.migrate(only_if_empty=settings.secret_key is not None))
+        vault = Vault(database, load_keyring(settings))
         typer.echo(f"Encrypted {asyncio.run(vault.encrypt_again())} stored secrets with the new key")
+        if values := asyncio.run(seal_again(database)):
+            typer.echo(f"Encrypted {values:,} values of events, tasks, recipes and definitions with it")

@@ -1,6 +1,7 @@
 """The outbox: events that wait to be delivered, and events that have failed."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,7 @@ from headrace.operations.alerts import Alerts
 from headrace.operations.relay import Relay, wake
 from headrace.plan import Message
 from headrace.settings import Settings
+from headrace.store.sealing import holds
 from headrace.store.tables import events, groups
 from headrace.temporal.executions import successor_id
 
@@ -77,8 +79,10 @@ class EventFilter:
     due: bool = False
 
     def where(self) -> Where:
-        equal = {"remaining_retries": self.retries, "integration": self.integration, "cause": self.cause}
+        equal = {"remaining_retries": self.retries, "integration": self.integration}
         where = [events.c[name] == value for name, value in equal.items() if value is not None]
+        if self.cause is not None:
+            where.append(holds(events.c.cause, self.cause))
         if self.ids is not None:
             where.append(events.c.id.in_(self.ids))
         if self.without_cause:
@@ -201,7 +205,10 @@ class Outbox:
     async def causes(self, where: Where) -> list[tuple[str, str, int]]:
         query = select(events.c.integration, events.c.cause, func.count()).where(*where)
         query = query.group_by(events.c.integration, events.c.cause).order_by(func.count().desc()).limit(200)
-        return await self._store.read(lambda connection: [(*row,) for row in connection.execute(query)])
+        counts: Counter[tuple[str, str]] = Counter()  # One cause can be stored both in clear and sealed.
+        for integration, cause, count in await self._store.read(lambda connection: connection.execute(query).all()):
+            counts[integration, cause] += count
+        return [(*pair, count) for pair, count in counts.most_common()]
 
     async def set_retries(
         self, where: Where, retries: int, from_beginning: bool, spread: float

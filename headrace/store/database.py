@@ -16,6 +16,7 @@ from sqlalchemy.exc import ArgumentError, DataError, OperationalError
 
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
 from headrace.settings import Settings
+from headrace.store.sealing import SEALERS, Sealer
 
 T = TypeVar("T")
 
@@ -58,6 +59,7 @@ def _create_engine(settings: Settings) -> Engine:
 class Database:
     def __init__(self, settings: Settings) -> None:
         self._engine = _create_engine(settings)
+        SEALERS[self._engine.dialect] = Sealer(settings)
         # Threads of its own, so that long data tasks in the default pool do not hold up queries.
         self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="store")
 

@@ -16,11 +16,12 @@ from sqlalchemy import (
     MetaData,
     String,
     Table,
-    Text,
     TypeDecorator,
     UniqueConstraint,
     text,
 )
+
+from headrace.store.sealing import SealedJson, SealedString, SealedText
 
 
 class Moment(TypeDecorator[datetime]):
@@ -45,7 +46,7 @@ plans = Table(
     "plans",
     metadata,
     Column("hash", String, primary_key=True),
-    Column("body", Text, nullable=False),
+    Column("body", SealedText, nullable=False),
 )
 
 versions = Table(
@@ -55,7 +56,7 @@ versions = Table(
     Column("integration", String, nullable=False),
     Column("number", Integer, nullable=False),
     Column("state", String, nullable=False),
-    Column("content", Text, nullable=False),
+    Column("content", SealedText, nullable=False),
     Column("format", String, nullable=False),
     Column("plan", String, ForeignKey("plans.hash")),
     Column("create_time", Moment, nullable=False),
@@ -113,18 +114,18 @@ events = Table(
     Column("integration", String, nullable=False),
     Column("trigger", String, nullable=False),
     Column("recipe", String),
-    Column("parameters", Text, nullable=False),
+    Column("parameters", SealedText, nullable=False),
     Column("execution_id", String),
     Column("remaining_retries", Integer, nullable=False),
     Column("is_running", Boolean, nullable=False),
     Column("runner", String),
     Column("attempt_count", Integer, nullable=False),
-    Column("attempts", JSON, nullable=False),
-    Column("cause", String),
+    Column("attempts", SealedJson, nullable=False),
+    Column("cause", SealedString),
     Column("blocked_until", Moment, nullable=False),
     Column("lock_expires_at", Moment),
     Column("created", Moment, nullable=False),
-    Column("cargo", Text, key="content", nullable=False),
+    Column("cargo", SealedText, key="content", nullable=False),
     UniqueConstraint("key", name="event_keys"),
     Index("events_by_retries", "remaining_retries", "id"),
     Index("events_by_integration", "integration", "remaining_retries", "id"),
@@ -138,7 +139,7 @@ alerts = Table(
     metadata,
     Column("id", _SERIAL, primary_key=True),
     Column("subject", String, nullable=False),
-    Column("message", Text, nullable=False),
+    Column("message", SealedText, nullable=False),
     Column("time", Moment, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -179,7 +180,7 @@ scheduled_tasks = Table(
     Column("id", String, primary_key=True),
     Column("group_key", String, nullable=False),
     Column("position", Integer, nullable=False),
-    Column("definition", Text, nullable=False),
+    Column("definition", SealedText, nullable=False),
     Column("state", String, nullable=False),
     Column("next_time", Moment),
     Column("execution_id", String),
@@ -193,10 +194,10 @@ recipe_states = Table(
     "recipe_states",
     metadata,
     Column("name", String, primary_key=True),
-    Column("disabled_reason", Text),
+    Column("disabled_reason", SealedText),
     Column("errors_in_a_row", Integer, nullable=False),
-    Column("saved", JSON, nullable=False),
-    Column("log", JSON, nullable=False),
+    Column("saved", SealedJson, nullable=False),
+    Column("log", SealedJson, nullable=False),
     Column("next_poll", Moment, nullable=False),
 )
 
@@ -212,5 +213,5 @@ test_cases = Table(
     metadata,
     Column("version", String, ForeignKey("versions.id"), primary_key=True),
     Column("id", String, primary_key=True),
-    Column("body", Text, nullable=False),
+    Column("body", SealedText, nullable=False),
 )
