@@ -6,9 +6,9 @@ from datetime import timedelta
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from activities.heartbeats import with_heartbeats
 from activities.mail import Mail, parse_addresses
 from activities.services import Services
+from activities.supervision import supervised
 from headrace.errors import HeadraceError, shorten
 from headrace.temporal.executions import derive_id
 from headrace.temporal.protocol import Notice
@@ -34,10 +34,10 @@ async def send_notice(notice: Notice, services: Services) -> list[str]:
                     done[approver] = line
                 else:
                     passing_faults.append(line)
+            activity.heartbeat(dict(done))
 
-    await with_heartbeats(send_all, done)
+    await supervised(send_all)
     if passing_faults:
-        activity.heartbeat(done)
         raise ApplicationError(passing_faults[0])
     return list(done.values())
 

@@ -15,9 +15,9 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from activities.attempts import Tasks
-from activities.heartbeats import cancel_requested, until_drained, with_heartbeats
 from activities.notices import send_notice
 from activities.services import Services
+from activities.supervision import cancel_requested, supervised, until_drained
 from headrace.compiler.kinds import Kinds
 from headrace.engine.loop import Ended, Loop, Placement
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
@@ -75,9 +75,7 @@ class Activities:
 
     async def _attempt_on_the_server(self, assignment: Assignment) -> Outcomes:
         node = assignment.tasks[0]
-        outcomes = await with_heartbeats(
-            lambda: self._attempt(assignment), assignment.tries, finish_if_cancelled=bool(node.compensation)
-        )
+        outcomes = await supervised(lambda: self._attempt(assignment), finish_if_cancelled=bool(node.compensation))
         if (error := outcomes[0].error) is None:
             return Outcomes(tasks=outcomes)
         delay = retry_delay(node, assignment.variables, outcomes[0], random.random(), assignment.engine)
@@ -120,25 +118,25 @@ class Activities:
         async def work() -> Loop:
             return await asyncio.to_thread(run_passes, await self._tasks_of(loop.calls.child.flow.plan))
 
-        return await with_heartbeats(work)
+        return await supervised(work)
 
     @activity.defn(name=protocol.DETACHED_CALL_ACTIVITY)
     async def call_detached(self, start: Start) -> Record:
         """Call a sub-integration that may pause. It then goes on alone, as it would for any other caller."""
         executions = self._services.executions
         try:
-            return await with_heartbeats(lambda: executions.execute(start))
+            return await supervised(lambda: executions.execute(start))
         except asyncio.CancelledError:
             if activity.is_worker_shutdown() or not cancel_requested():
                 raise
             await executions.cancel(start.execution_id, "its caller was cancelled")
-            return await with_heartbeats(lambda: executions.result(start.execution_id))
+            return await supervised(lambda: executions.result(start.execution_id))
 
     @activity.defn(name=protocol.STANDING_ACTIVITY)
     async def standing(self, key: str) -> protocol.Standing:
         """Of another activity of the calling workflow."""
         workflow_id = activity.info().workflow_id or ""
-        return await with_heartbeats(lambda: self._services.executions.standing(workflow_id, key))
+        return await supervised(lambda: self._services.executions.standing(workflow_id, key))
 
     @activity.defn(name=protocol.REST_ACTIVITY)
     async def rests_until(self, key: str) -> list[datetime]:
@@ -150,7 +148,7 @@ class Activities:
     async def record_of(self, execution_id: str) -> list[Record]:
         """A cancelled workflow has no result to give its parent. There is no record when it never began."""
         try:
-            return [await with_heartbeats(lambda: self._services.executions.result(execution_id))]
+            return [await supervised(lambda: self._services.executions.result(execution_id))]
         except NotFoundError:
             return []
 
@@ -172,7 +170,7 @@ class Activities:
             await self._services.executions.start(start)
             return [start.execution_id]
 
-        return await with_heartbeats(work)
+        return await supervised(work)
 
 
 def _compute_pass(tasks: Tasks, start: Start) -> Record:

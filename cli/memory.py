@@ -1,11 +1,14 @@
-"""How the process collects garbage and gives memory back."""
+"""How the process collects garbage, gives memory back, and gets enough open files."""
 
 import atexit
 import ctypes
 import gc
+import resource
 import sys
+from contextlib import suppress
 
 _M_MMAP_THRESHOLD = -3
+_OPEN_FILES = 65_536
 
 
 def tune_collector() -> None:
@@ -21,3 +24,8 @@ def tune_for_worker() -> None:
     # Left alone, glibc keeps freed blocks of up to 32 MB, in each thread's own arena.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 2**20)
+    # Each call under way has a socket, and the usual soft limit is 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    with suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

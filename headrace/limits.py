@@ -11,6 +11,12 @@ NESTING = 128
 TEXT_READ_AS_JSON = MB
 ARRAY_LENGTH = 1_000_000
 
+# In one worker, as JSON text: what it parses, what its tasks were given, and what the runs in its cache hold.
+PARSED_AT_ONCE = 12 * MB
+INPUTS_AT_ONCE = 128 * MB
+CACHED_AT_ONCE = 64 * MB
+ACTIVITIES_AT_ONCE = 5_000
+
 TASKS = 1_000
 CONDITION_LENGTH = 10_000
 CONDITION_NESTING = 50

@@ -89,6 +89,8 @@ class Settings(BaseSettings):
     temporal_ui: WebAddress | None = None
     task_queue: str = "headrace"
     workflow_cache: Annotated[int, Field(ge=0), AfterValidator(lambda size: 2 if size == 1 else size)] = 1000
+    worker_timeout: Annotated[Seconds, Field(ge=2, le=120)] = 30
+    max_descendants: Annotated[int, Field(ge=1)] = 50_000
     retention: Annotated[Seconds, Field(ge=3600)] = 32 * 86400
     payload_url: str | None = None
 

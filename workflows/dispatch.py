@@ -32,6 +32,11 @@ _FIRST_OFFER_PAUSE = timedelta(seconds=0.5)
 _LONGEST_OFFER_PAUSE = timedelta(minutes=2)
 
 
+def worker_timeout() -> timedelta:
+    """How long a worker may be silent before it counts as lost. A run is started with it, as its task time-out."""
+    return workflow.info().task_timeout
+
+
 def retry_policy(node: Node, mode: str) -> RetryPolicy:
     """The activity steers this policy at each failure, for jitter, linear growth and conditions."""
     policies = [policy for policy in node.policies if policy.mode in (None, mode)]
@@ -56,7 +61,7 @@ async def call(name: str, argument: object, result_type: type[T], summary: str |
         result_type=result_type,
         summary=summary,
         start_to_close_timeout=NO_TIME_LIMIT,
-        heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+        heartbeat_timeout=worker_timeout(),
         retry_policy=UNTIL_IT_WORKS,
     )
     return result
@@ -149,7 +154,7 @@ def _start(assignment: Assignment) -> workflow.ActivityHandle[Outcomes]:
         activity_id=assignment.key,
         summary=node.label,
         start_to_close_timeout=NO_TIME_LIMIT,
-        heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+        heartbeat_timeout=worker_timeout(),
         retry_policy=retry_policy(node, assignment.variables[EXECUTION_MODE]),
         cancellation_type=cancel.WAIT_CANCELLATION_COMPLETED if node.compensation else cancel.TRY_CANCEL,
     )

@@ -16,7 +16,7 @@ from headrace.engine.records import CANCELLED, Record, Start, State
 from headrace.engine.run import record_of_lost_run
 from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.temporal import protocol
-from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS, Dispatcher, call
+from workflows.dispatch import NO_TIME_LIMIT, UNTIL_IT_WORKS, Dispatcher, call, worker_timeout
 from workflows.stopping import Stop, result_of
 
 T = TypeVar("T")
@@ -108,6 +108,7 @@ class Passes:
                 name,
                 arg,
                 result_type=result,
+                task_timeout=None if worker_timeout() == protocol.USUAL_TASK_TIMEOUT else worker_timeout(),
                 static_summary=loop.calls.task.label,
                 # Terminating a parent cancels its children, which then still compensate.
                 parent_close_policy=workflow.ParentClosePolicy.REQUEST_CANCEL,
@@ -125,7 +126,7 @@ class Passes:
                 result_type=result,
                 summary=loop.calls.task.label,
                 start_to_close_timeout=NO_TIME_LIMIT,
-                heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+                heartbeat_timeout=worker_timeout(),
                 retry_policy=UNTIL_IT_WORKS,
                 cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
             )

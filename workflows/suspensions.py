@@ -13,6 +13,7 @@ from headrace.engine.records import CANCELLED, Decision, Start, Suspension
 from headrace.engine.waits import on_expiry, outcome_of
 from headrace.errors import shorten
 from headrace.temporal import protocol
+from workflows.dispatch import worker_timeout
 from workflows.stopping import Stop, result_of, sleep
 
 _NOTICE_RETRIES = RetryPolicy(timedelta(seconds=5), maximum_interval=timedelta(minutes=15), maximum_attempts=12)
@@ -67,7 +68,7 @@ async def _notify(start: Start, suspension: Suspension, lines: list[str], stop: 
             result_type=list[str],
             summary=f"{'Remind' if reminder else 'Ask'} the approvers of {suspension.label}",
             start_to_close_timeout=timedelta(minutes=5),
-            heartbeat_timeout=protocol.HEARTBEAT_TIMEOUT,
+            heartbeat_timeout=worker_timeout(),
             retry_policy=_NOTICE_RETRIES,
         )
         try:

@@ -6,6 +6,8 @@ import re
 import socket
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import IO
 from urllib.parse import urljoin, urlsplit
 
 import aiohttp
@@ -19,6 +21,7 @@ from headrace.bodies import unpack
 from headrace.errors import InvalidError, TaskError, shorten
 from headrace.expressions.values import quote
 from headrace.settings import Settings
+from headrace.temporal.room import SMALL_BYTES, room_to_parse
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10
@@ -59,11 +62,17 @@ class Http:
 
     async def send(self, request: Request) -> Reply:
         url = _parse_url(request.url).extend_query(request.query)
-        summary = _summary(request, url)
         seconds = request.timeout or self._settings.http_timeout
+        # The body waits on disk for its turn to be parsed, and that wait is no part of the call's time.
+        with SpooledTemporaryFile(SMALL_BYTES) as body:
+            reply = await self._exchange(replace(request, headers=_clean(request.headers)), url, seconds, body)
+            return reply if reply.fault else await _with_body(reply, body)
+
+    async def _exchange(self, request: Request, url: URL, seconds: float, body: IO[bytes]) -> Reply:
+        summary = _summary(request, url)
         try:
             async with asyncio.timeout(seconds):
-                return await self._follow(replace(request, headers=_clean(request.headers)), url, summary)
+                return await self._follow(request, url, summary, body)
         except TimeoutError:
             raise TaskError(f"{summary} timed out (its limit is {seconds:g} s)", 504) from None
         except aiohttp.ClientConnectorError as error:
@@ -75,7 +84,7 @@ class Http:
             cause = getattr(error, "message", "the address is not valid") if quiet else str(error)
             raise TaskError(f"{summary} failed: {cause or type(error).__name__}", 502) from None
 
-    async def _follow(self, request: Request, url: URL, summary: str) -> Reply:
+    async def _follow(self, request: Request, url: URL, summary: str, body: IO[bytes]) -> Reply:
         notes: tuple[str, ...] = ()
         for _ in range(_MAX_REDIRECTS + 1):
             async with self._session.request(
@@ -88,7 +97,7 @@ class Http:
                 ssl=request.client_certificate or request.verify,
             ) as response:
                 if not (request.follow_redirects and response.status in _REDIRECTS and "Location" in response.headers):
-                    return replace(await _read(response, summary), notes=notes)
+                    return replace(await _read(response, summary, body), notes=notes)
             target = _parse_url(urljoin(str(url), response.headers["Location"]))
             if target.origin() != url.origin():
                 harmless = [pair for pair in request.headers if _HARMLESS.fullmatch(pair[0])]
@@ -145,25 +154,39 @@ def _as_text(header: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) - 0xDC00), header)
 
 
-async def _read(response: aiohttp.ClientResponse, summary: str) -> Reply:
+async def _read(response: aiohttp.ClientResponse, summary: str, body: IO[bytes]) -> Reply:
     headers = {name.lower(): _as_text(", ".join(response.headers.getall(name))) for name in response.headers}
-    try:
-        content = await _receive(response)
-        if coding := headers.get("content-encoding"):
-            content = await asyncio.to_thread(unpack, content, coding, limits.VALUE_BYTES)
-    except InvalidError as error:
-        fault = InvalidError(error.message, 413 if error.code == 413 else 502)
-        return Reply(summary, response.status, headers, fault=fault)
-    return Reply(summary, response.status, headers, content)
+    return Reply(summary, response.status, headers, fault=await _receive(response, body))
 
 
-async def _receive(response: aiohttp.ClientResponse) -> bytes:
-    content = io.BytesIO()
+async def _receive(response: aiohttp.ClientResponse, body: IO[bytes]) -> InvalidError | None:
     try:
         async for chunk in response.content.iter_any():
-            content.write(chunk)
-            if content.tell() > limits.VALUE_BYTES:
-                raise InvalidError(f"it is above the limit of {limits.VALUE_BYTES // limits.MB} MB", 413)
+            body.write(chunk)
+            if body.tell() > limits.VALUE_BYTES:
+                return InvalidError(f"it is above the limit of {limits.VALUE_BYTES // limits.MB} MB", 413)
+        body.flush()
     except aiohttp.ClientError:
-        raise InvalidError("the connection broke off before its end") from None
-    return content.getvalue()
+        return InvalidError("the connection broke off before its end", 502)
+    except TimeoutError:
+        raise
+    except OSError as error:
+        return InvalidError(f"it cannot be kept in {gettempdir()}: {error.strerror}", 502)
+    return None
+
+
+async def _with_body(reply: Reply, body: IO[bytes]) -> Reply:
+    size, coding = body.tell(), reply.headers.get("content-encoding", "")
+
+    def load(limit: int) -> Reply:
+        body.seek(0)
+        try:
+            return replace(reply, received=unpack(body.read(), coding, limit))
+        except InvalidError as error:
+            return replace(reply, fault=InvalidError(error.message, 413 if error.code == 413 else 502))
+
+    if size < SMALL_BYTES and ((loaded := load(SMALL_BYTES)).fault is None or loaded.fault.code != 413):
+        return loaded
+    # Only unpacking tells how large a compressed body is.
+    await room_to_parse(limits.VALUE_BYTES if coding else size)
+    return await asyncio.to_thread(load, limits.VALUE_BYTES)

@@ -6,9 +6,9 @@ from typing import Any
 
 from temporalio import activity
 
-from activities.heartbeats import with_heartbeats
 from activities.operations import alerts, delivery, groups, recipes
 from activities.services import Services
+from activities.supervision import supervised
 from headrace.plan import Mode
 from headrace.temporal import protocol
 
@@ -35,13 +35,13 @@ class OperationsActivities:
                     return await recipes.do_what_is_due(self._services, subject.key)
             return await alerts.do_what_is_due(self._services, self._services.settings)
 
-        return list(filter(None, [await with_heartbeats(work)]))
+        return list(filter(None, [await supervised(work)]))
 
     @activity.defn(name=protocol.TURN_ACTIVITY)
     async def take_turn(self, run: tuple[str, str, Mode]) -> bool:
         integration, execution_id, mode = run
         brakes = self._services.operations.brakes
-        return await with_heartbeats(lambda: brakes.take_turn(integration, execution_id, mode is Mode.SYNC))
+        return await supervised(lambda: brakes.take_turn(integration, execution_id, mode is Mode.SYNC))
 
     @activity.defn(name=protocol.END_ACTIVITY)
     async def end(self, ending: protocol.Ending) -> None:
@@ -50,8 +50,8 @@ class OperationsActivities:
             if ending.frees_turn:
                 await self._services.operations.brakes.free_turn(ending.execution_id)
 
-        await with_heartbeats(work)
+        await supervised(work)
 
     @activity.defn(name=protocol.POLL_ACTIVITY)
     async def poll(self, poll: protocol.Poll) -> dict[str, Any]:
-        return await with_heartbeats(lambda: recipes.poll(self._services, poll))
+        return await supervised(lambda: recipes.poll(self._services, poll))

@@ -1,5 +1,6 @@
 """Call REST Endpoint."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from headrace.compiler.parameters import Duration, Json, OnlyWith, Required, Tas
 from headrace.errors import HeadraceError
 from headrace.expressions.references import names_in
 from headrace.expressions.values import json_text, read_json
+from headrace.temporal.room import SMALL_BYTES
 
 _REMEDY = "set responseHasBytes to get it as base64, or responseCharset to its charset"
 
@@ -96,7 +98,10 @@ class CallRestEndpoint(AuthenticatedTask):
         )
         context.log(*reply.notes)
         try:
-            self._put_out(reply, context)
+            if len(reply.received) < SMALL_BYTES:
+                self._put_out(reply, context)
+            else:
+                await asyncio.to_thread(self._put_out, reply, context)
         except HeadraceError:
             if not (self.throw_error and reply.status >= 400):  # Policies must see the status.
                 raise

@@ -24,7 +24,9 @@ from cli.extensions import extensions
 from cli.memory import tune_for_worker
 from cli.server.sandbox import open_sandbox
 from cli.server.temporal_client import connect
+from cli.server.worker_hooks import hooked
 from cli.server.workflow_runner import Runner
+from headrace import limits
 from headrace.document.cases import Case
 from headrace.engine.verdicts import Trial
 from headrace.errors import HeadraceError
@@ -177,11 +179,12 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             max_cached_workflows=settings.workflow_cache,
             max_concurrent_workflow_tasks=workflow_slots,
             # Most activities only wait, some of them for a sub-integration that needs activities of its own.
-            max_concurrent_activities=5_000,
+            max_concurrent_activities=limits.ACTIVITIES_AT_ONCE,
             # How long a run waits for a worker that has died before another may take it.
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             max_heartbeat_throttle_interval=protocol.HEARTBEAT_INTERVAL,
             graceful_shutdown_timeout=timedelta(seconds=settings.drain),
         )
-        async with runner.worker:
-            yield
+        with hooked(runner.worker):
+            async with runner.worker:
+                yield

@@ -118,6 +118,7 @@ class Executions:
                 retry_policy=protocol.restart_policy(start),
                 search_attributes=protocol.search_attributes(start),
                 static_summary=start.flow.trigger.id[:150],
+                task_timeout=timedelta(seconds=self._settings.worker_timeout),
                 request_eager_start=True,
                 rpc_timeout=_PATIENCE,
             )

@@ -28,11 +28,11 @@ from temporalio.converter import (
     StorageDriverRetrieveContext,
     StorageDriverStoreContext,
 )
-from temporalio.exceptions import TemporalError
 
 from headrace.errors import UnavailableError
 from headrace.plan import Message
 from headrace.temporal.encryption import Encryption
+from headrace.temporal.room import room_to_load
 
 PAYLOAD_FOLDER = "payloads"  # In the data folder, unless a setting names another place.
 
@@ -65,17 +65,6 @@ class _Converter(CompositePayloadConverter):
         super().__init__(*self._encodings)
 
 
-async def _keep_alive() -> None:
-    """Through the client, since the worker sends no heartbeats for an activity that has returned its result."""
-    if not (info := activity.info()).is_local:
-        with suppress(TemporalError):
-            await (
-                activity.client()
-                .get_async_activity_handle(task_token=info.task_token)
-                .heartbeat(*info.heartbeat_details)
-            )
-
-
 class PayloadStore(StorageDriver):
     """Files named by their content, in one folder for each root execution and its synchronous children."""
 
@@ -93,7 +82,12 @@ class PayloadStore(StorageDriver):
     async def retrieve(
         self, context: StorageDriverRetrieveContext, claims: Sequence[StorageDriverClaim]
     ) -> list[Payload]:
+        await room_to_load(sum([await self._size(claim) for claim in claims]))
         return [await asyncio.to_thread(self._read, claim.claim_data["key"]) for claim in claims]
+
+    async def _size(self, claim: StorageDriverClaim) -> int:
+        size: int = await asyncio.to_thread(self._files.size, f"{self._root}/{claim.claim_data['key']}")
+        return size
 
     async def _write_patiently(self, owner: str, payload: Payload) -> str:
         """An activity waits out a full disk. Failing would use up its attempts in seconds, each with its effect."""
@@ -105,7 +99,6 @@ class PayloadStore(StorageDriver):
                 if not activity.in_activity() or activity.is_worker_shutdown():
                     raise UnavailableError(fault) from None
                 logger.warning("Waiting, since %s", fault)
-                await _keep_alive()
                 await asyncio.sleep(2)
 
     def _write(self, owner: str, payload: Payload) -> str:

@@ -52,7 +52,8 @@ RESTARTS = SearchAttributeKey.for_int("Restarts")
 SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION, REPLAY_OF, RESTARTS)
 SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced.
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=10)
+# Temporal's own for a workflow task, which is what the runs of the first release have.
+USUAL_TASK_TIMEOUT = timedelta(seconds=10)
 HEARTBEAT_INTERVAL = timedelta(seconds=2)
 # A local activity that is to wait longer than this before its next attempt waits on the server.
 LONGEST_LOCAL_WAIT = timedelta(seconds=2)

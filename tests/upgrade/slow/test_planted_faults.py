@@ -33,7 +33,7 @@ FAULTS = {
     # A replay alone notices none of the following, since only arguments change.
     "a linear back-off stays level": ("RetryStrategy.LINEAR_BACKOFF: retry", "RetryStrategy.LINEAR_BACKOFF: 1"),
     "an activity gets no spare attempts": ("protocol.SPARE_ATTEMPTS", "0"),
-    "a heartbeat may come later": ("protocol.HEARTBEAT_TIMEOUT", "protocol.HEARTBEAT_TIMEOUT * 2"),
+    "a heartbeat may come later": ("heartbeat_timeout=", "heartbeat_timeout=2 * "),
     "a suspension lasts twice as long": ("seconds=pause.expire_after", "seconds=pause.expire_after * 2"),
     "expiry approves what it should reject": ("pause.lift_when_expired", "True"),
     "a task gets every variable": ("node.reads is None", "True"),

@@ -1,4 +1,4 @@
-"""Keeps a running activity alive in Temporal's eyes, and hands it on when its worker shuts down."""
+"""Sees an activity through an absence of the store or of Temporal, and hands it on when its worker shuts down."""
 
 import asyncio
 import logging
@@ -34,21 +34,18 @@ async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
             await asyncio.sleep(2)
 
 
-async def with_heartbeats(work: Callable[[], Awaitable[T]], *details: object, finish_if_cancelled: bool = False) -> T:
-    """Run `work`. Quick work sends no heartbeat at all."""
+async def supervised(work: Callable[[], Awaitable[T]], finish_if_cancelled: bool = False) -> T:
     task = asyncio.create_task(_patiently(work))
     try:
         while not task.done():
             try:
-                await asyncio.wait([task], timeout=protocol.HEARTBEAT_INTERVAL.total_seconds())
+                await asyncio.wait([task])
             except asyncio.CancelledError:
                 if activity.is_worker_shutdown():
                     # Without a delay of its own it would wait the interval of the task's policy.
                     raise ApplicationError("the worker shut down", next_retry_delay=timedelta(milliseconds=1)) from None
                 if not (finish_if_cancelled and cancel_requested()):
                     raise
-            if not task.done():
-                activity.heartbeat(*details)
         return task.result()
     finally:
         task.cancel()
