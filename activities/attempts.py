@@ -14,7 +14,7 @@ from jsonschema_rs import Validator
 
 from activities.services import Services
 from activities.tasks.base import Context, DataTask, EffectTask
-from headrace import metrics
+from headrace import limits, metrics
 from headrace.compiler.kinds import Kinds, TaskKind
 from headrace.engine.outcome import Assignment, Outcome
 from headrace.engine.records import Attempt, Failure, Tries
@@ -22,7 +22,7 @@ from headrace.engine.retry import add_attempt
 from headrace.errors import HeadraceError, InvalidError, TaskError, UnavailableError, UnfamiliarError
 from headrace.expressions.references import expand, names_in
 from headrace.expressions.schemas import build_validator, validate
-from headrace.expressions.values import Variables
+from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import Plan
 from headrace.security.masking import mask_for, trace_of
 from headrace.validation import read_model
@@ -65,7 +65,7 @@ class Tasks:
         until = time.monotonic() + _CHAIN_SECONDS
         while rest := assignment.tasks[len(outcomes) :]:
             if data_tasks := list(takewhile(lambda node: node.computes, rest)):
-                part = assignment.model_copy(update={"tasks": data_tasks})
+                part = assignment.model_copy(update={"tasks": data_tasks} | ({"tries": Tries()} if outcomes else {}))
                 outcomes += await asyncio.to_thread(self.compute, part, until)
             else:
                 key = assignment.later_keys.get(rest[0].id, assignment.key)
@@ -77,7 +77,8 @@ class Tasks:
                     if outcomes:  # Trying the whole chain again would repeat its calls.
                         break
                     raise
-            if outcomes[-1].error or time.monotonic() > until:
+            is_large = not rest[0].computes and is_larger_than(outcomes[-1].writes, limits.CARRIED_BYTES)
+            if outcomes[-1].error or time.monotonic() > until or (is_large and not rest[0].express):
                 break
         return outcomes
 

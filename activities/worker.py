@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cachetools import FIFOCache
+from cachetools import FIFOCache, TTLCache
 from temporalio import activity
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
@@ -17,11 +17,13 @@ from temporalio.exceptions import ApplicationError
 from activities.attempts import Tasks
 from activities.notices import send_notice
 from activities.services import Services
+from activities.slots import Slots
 from activities.supervision import cancel_requested, supervised, until_drained
+from headrace import health, limits
 from headrace.compiler.kinds import Kinds
 from headrace.engine.loop import Ended, Loop, Placement
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
-from headrace.engine.records import Record, Start, Tries
+from headrace.engine.records import CANCELLED_ABOVE, Caller, Record, Start, Tries
 from headrace.engine.retry import retry_delay
 from headrace.engine.run import Run
 from headrace.errors import NotFoundError, UnfamiliarError, shorten
@@ -41,6 +43,8 @@ class Activities:
         self._express_slots = asyncio.Semaphore(express_slots)
         self._services = services
         self._kinds = kinds
+        self._slots = Slots(limits.ACTIVITIES_AT_ONCE)
+        self._stopped: TTLCache[str, asyncio.Task[bool]] = TTLCache(1_000, ttl=1)
         self._tasks: FIFOCache[str, Tasks] = FIFOCache(_PREPARED_PLANS)
 
     @property
@@ -74,8 +78,18 @@ class Activities:
             ) from None
 
     async def _attempt_on_the_server(self, assignment: Assignment) -> Outcomes:
-        node = assignment.tasks[0]
-        outcomes = await supervised(lambda: self._attempt(assignment), finish_if_cancelled=bool(node.compensation))
+        node, info = assignment.tasks[0], activity.info()
+        integration = (await supervised(lambda: self._tasks_of(assignment.plan))).plan.integration
+        if not self._slots.has_one_for(integration):
+            message = f"{integration} has its share of this worker's tasks under way, and the rest wait"
+            health.report("slots", message, lasts=60)
+            raise ApplicationError(message, *info.heartbeat_details, type=protocol.BUSY, non_retryable=True)
+        topmost = assignment.ancestry and assignment.ancestry.topmost
+        # A later attempt is for the cancel itself to stop: an earlier one may have had an effect to undo.
+        if topmost and info.attempt == 1 and await supervised(lambda: self._has_stopped(topmost)):
+            return Outcomes(tasks=[Outcome(error=CANCELLED_ABOVE)])
+        with self._slots.held_by(integration):
+            outcomes = await supervised(lambda: self._attempt(assignment), finish_if_cancelled=bool(node.compensation))
         if (error := outcomes[0].error) is None:
             return Outcomes(tasks=outcomes)
         delay = retry_delay(node, assignment.variables, outcomes[0], random.random(), assignment.engine)
@@ -86,6 +100,12 @@ class Activities:
         activity.heartbeat(outcomes[0].tries)
         # Temporal keeps at most 4 KB of the last failure of an activity that it will retry.
         raise ApplicationError(shorten(error.message, 800), type=protocol.ATTEMPT_FAILED, next_retry_delay=delay)
+
+    async def _has_stopped(self, topmost: Caller) -> bool:
+        """All the descendants of one task ask the same, so they share an answer for a moment."""
+        if (asking := self._stopped.get(topmost.key)) is None:
+            asking = self._stopped[topmost.key] = asyncio.create_task(self._services.executions.has_stopped(topmost))
+        return await asyncio.shield(asking)
 
     async def _attempt_locally(self, assignment: Assignment) -> list[Outcome]:
         if not any(node.express for node in assignment.tasks):

@@ -16,6 +16,8 @@ PARSED_AT_ONCE = 12 * MB
 INPUTS_AT_ONCE = 128 * MB
 CACHED_AT_ONCE = 64 * MB
 ACTIVITIES_AT_ONCE = 5_000
+# What a data task may be given when it runs in the activity of the call before it.
+CARRIED_BYTES = 64 * 1024
 
 TASKS = 1_000
 CONDITION_LENGTH = 10_000

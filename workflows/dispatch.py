@@ -13,7 +13,7 @@ from headrace.document.enums import RetryStrategy
 from headrace.engine.outcome import Assignment, Outcome, Outcomes
 from headrace.engine.records import CANCELLED, Attempt, Failure, Tries
 from headrace.engine.retry import add_attempt
-from headrace.engine.version import STOPPED_WORK_IS_KEPT
+from headrace.engine.version import LOST_WORK_IS_UNDONE, STOPPED_WORK_IS_KEPT
 from headrace.errors import TaskError, shorten
 from headrace.expressions.references import EXECUTION_MODE
 from headrace.expressions.values import Variables, is_larger_than
@@ -67,6 +67,19 @@ async def call(name: str, argument: object, result_type: type[T], summary: str |
     return result
 
 
+async def call_locally(name: str, argument: object, result_type: type[T]) -> T:
+    """For a quick look at the store, while no other local activity can be in flight."""
+    result: T = await workflow.execute_local_activity(
+        name,
+        argument,
+        result_type=result_type,
+        start_to_close_timeout=NO_TIME_LIMIT,
+        retry_policy=UNTIL_IT_WORKS,
+        local_retry_threshold=protocol.LONGEST_LOCAL_WAIT,
+    )
+    return result
+
+
 class Dispatcher:
     """Starts the activities of one workflow."""
 
@@ -98,16 +111,23 @@ class Dispatcher:
                 cause = f"its worker was lost or broke down too many times ({error.cause})"
             failure = CANCELLED if stop() else Failure.of(assignment.tasks[0], TaskError(cause))
             details = error.cause.last_heartbeat_details if isinstance(error.cause, TimeoutError) else ()
-            return [Outcome(error=failure, tries=Tries.read(details[0]) if details else Tries())]
+            is_in_doubt = not declined and assignment.engine >= LOST_WORK_IS_UNDONE
+            return [
+                Outcome(error=failure, tries=Tries.read(details[0]) if details else Tries(), is_in_doubt=is_in_doubt)
+            ]
 
     async def _offer(self, assignment: Assignment, stop: Stop) -> Outcomes | None:
-        """Until a worker takes it that has its release and its kind of task."""
+        """Until a worker takes it that has its release, its kind of task, and room for it."""
         waited = timedelta(0)
         while True:
             try:
                 return await self._on_the_server(assignment, stop)
             except ActivityError as error:
-                if not (declined := _raised(error, protocol.UNFAMILIAR)) or waited >= limits.WAIT_FOR_A_WORKER:
+                is_patient = waited < limits.WAIT_FOR_A_WORKER
+                declined = _raised(error, protocol.BUSY) or (
+                    _raised(error, protocol.UNFAMILIAR) if is_patient else None
+                )
+                if declined is None:
                     raise
             if declined.details:
                 assignment = assignment.model_copy(update={"tries": Tries.read(declined.details[0])})

@@ -1,8 +1,9 @@
 """Drives one Run inside a workflow: performs what is ready, and waits for what a task asks."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from datetime import timedelta
+from typing import Any
 
 from temporalio import workflow
 
@@ -75,7 +76,11 @@ class Driver:
 
     async def _call(self, step: Step, calls: Calls, tries: Tries, stop: Stop) -> Outcome:
         """Run the sub-integrations that a task asked for. They are the rest of its latest attempt."""
-        outcome = await Passes(self._dispatcher, run_inline, stop).run(self.run.begin_loop(step, calls, tries))
+        work = Passes(self._dispatcher, run_inline, stop).run(self.run.begin_loop(step, calls, tries))
+        topmost = calls.child.ancestry and calls.child.ancestry.topmost
+        outcome = await (
+            _telling_all_below(work, topmost.key, stop) if topmost and topmost.key == step.entry.key else work
+        )
         step.paused_callees.clear()
         attempt = Attempt(start=tries.latest[-1].start, end=workflow.now(), error=outcome.error)
         outcome.tries = add_attempt(Tries(count=tries.count - 1, latest=tries.latest[:-1]), attempt)
@@ -122,6 +127,15 @@ class Driver:
     def _enter(self, step: Step, state: TaskState) -> None:
         step.entry.state = state
         self._on_change()
+
+
+async def _telling_all_below(work: Coroutine[Any, Any, Outcome], key: str, stop: Stop) -> Outcome:
+    """A cancel comes down one level at a time, and a flow that multiplies would outrun it."""
+    task = asyncio.create_task(work)
+    await workflow.wait_condition(lambda: task.done() or stop())
+    if not task.done():
+        workflow.upsert_memo({protocol.stopped_memo(key): True})
+    return await task
 
 
 async def run_inline(start: Start, dispatcher: Dispatcher, stop: Stop) -> Record:

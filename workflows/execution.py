@@ -16,8 +16,9 @@ from headrace.engine.retry import backoff
 from headrace.engine.run import Run
 from headrace.engine.version import ONE_SUCCESSOR
 from headrace.expressions.values import check_value, to_text
+from headrace.plan import Mode
 from headrace.temporal import protocol
-from workflows.dispatch import Dispatcher, call
+from workflows.dispatch import Dispatcher, call, call_locally
 from workflows.driver import Driver
 from workflows.stopping import cancel_requested, despite_cancellation, sleep
 from workflows.suspensions import decide, find_pending
@@ -90,9 +91,19 @@ class Execution:
         start = self._start
         if start.start_at:
             await sleep(start.start_at - workflow.now(), "Scheduled start", cancel_requested)
+        request: tuple[object, ...] = (start.flow.integration, start.execution_id, start.mode)
+        if (ancestry := start.ancestry) and start.depth:
+            # It looks for itself, since a loop prepares all its passes at once, and a brake may come later.
+            self._takes_turns = self._pending = await call_locally(
+                protocol.BRAKE_ACTIVITY, start.flow.integration, bool
+            )
+            mode = Mode.ASYNC if ancestry.in_background else Mode.SYNC
+            request = (*request[:2], mode, start.flow.integration in ancestry.integrations)
         if self._takes_turns and not cancel_requested():
             self._driver.has_waited = True
-            if not await call(protocol.TURN_ACTIVITY, (start.flow.integration, start.execution_id, start.mode), bool):
+            if not await call(protocol.TURN_ACTIVITY, request, bool):
+                if start.depth:
+                    self._publish_state()
                 await workflow.wait_condition(lambda: self._is_admitted or self._reason_to_cancel() is not None)
         self._pending = False
 
@@ -157,7 +168,7 @@ class Execution:
             self._overdue = await sleep(deadline - workflow.now(), "Synchronous deadline", is_moot)
 
     def _publish_state(self) -> None:
-        state = self._run.state
+        state = State.PENDING if self._pending else self._run.state
         superseded = self._final is not None and not state.final
         undecided = any(item.decision is None for item in self._run.log.suspensions)
         shown = workflow.info().typed_search_attributes

@@ -19,7 +19,7 @@ class OperationsActivities:
 
     @property
     def all(self) -> list[Callable[..., Any]]:
-        return [self.do_what_is_due, self.take_turn, self.end, self.poll]
+        return [self.do_what_is_due, self.has_brake, self.take_turn, self.end, self.poll]
 
     @activity.defn(name=protocol.KEEPER_ACTIVITY)
     async def do_what_is_due(self, subject: protocol.Subject) -> list[datetime]:
@@ -37,11 +37,15 @@ class OperationsActivities:
 
         return list(filter(None, [await supervised(work)]))
 
+    @activity.defn(name=protocol.BRAKE_ACTIVITY)
+    async def has_brake(self, integration: str) -> bool:
+        return await self._services.operations.brakes.is_set(integration)
+
     @activity.defn(name=protocol.TURN_ACTIVITY)
-    async def take_turn(self, run: tuple[str, str, Mode]) -> bool:
-        integration, execution_id, mode = run
-        brakes = self._services.operations.brakes
-        return await supervised(lambda: brakes.take_turn(integration, execution_id, mode is Mode.SYNC))
+    async def take_turn(self, run: tuple[str, str, Mode] | tuple[str, str, Mode, bool]) -> bool:
+        """The last says that it shares the turn of a run which waits for it."""
+        brakes, is_shared = self._services.operations.brakes, any(run[3:])
+        return await supervised(lambda: brakes.take_turn(run[0], run[1], run[2] is Mode.SYNC, is_shared))
 
     @activity.defn(name=protocol.END_ACTIVITY)
     async def end(self, ending: protocol.Ending) -> None:

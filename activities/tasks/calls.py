@@ -7,14 +7,15 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from activities.services import Services
+from activities.tasks.ancestry import ancestry_of, count_descendants, root_of
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Map, upper
 from headrace import limits
 from headrace.compiler.needs import serves_itself
 from headrace.compiler.parameters import Milliseconds, OnlyWith, Required, TypeName, Verbatim
-from headrace.engine.loop import map_inputs
+from headrace.engine.loop import Loop, Placement, map_inputs
 from headrace.engine.outcome import Calls, Pairs
-from headrace.engine.records import Caller, SubExecution
+from headrace.engine.records import Ancestry, Caller, SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
 from headrace.expressions.references import EXECUTION_ID, EXECUTION_MODE, is_read_only, parse_reference
 from headrace.expressions.values import DataType, adopt, quote
@@ -90,7 +91,10 @@ class CallingTask(EffectTask):
         """Ask the workflow for the calls that `details` describe or, when nobody waits for them, start them here."""
         found = await self._find(context, services)
         if self.is_synchronous and len(found) == 1:
-            context.outcome.calls = self._calls(context, services, *found[0], details)
+            calls = self._calls(context, services, *found[0], details)
+            if Loop(calls=calls, key="").placement in (Placement.CHILD, Placement.DETACHED):
+                await count_descendants(context, services, calls)
+            context.outcome.calls = calls
             return []
         if not self.fans_out or self.execution_strategy == "WAIT":
             raise InvalidError(f"several integrations have the trigger {self.trigger_id}; set workflowName")
@@ -99,12 +103,14 @@ class CallingTask(EffectTask):
         started = []
         for published, trigger in found:
             calls = self._calls(context, services, published, trigger, details)
+            await count_descendants(context, services, calls)
             starts = []
             for index in range(len(calls.elements or ())):
                 key, inputs = f"{context.assignment.key}/{index}", map_inputs(calls, context.variables, index)
                 start = services.executions.prepare(published, trigger, inputs, Mode.ASYNC, key)
                 start.async_depth = _deeper(context.assignment.async_depth, limits.ASYNC_CALL_DEPTH)
                 start.origin.masking_callers = _masking_callers(context)
+                start.ancestry = Ancestry(root=root_of(context))
                 if wait := delay + index // calls.at_once * stagger:
                     start.start_at = datetime.now(UTC) + timedelta(seconds=wait)
                 starts.append(start)
@@ -124,7 +130,8 @@ class CallingTask(EffectTask):
         child.execution_id = context.variables[EXECUTION_ID]
         child.depth = _deeper(context.assignment.depth, limits.CALL_DEPTH)
         child.origin.masking_callers = _masking_callers(context)
-        child.takes_turns = False  # It could wait for ever for the turn that its caller holds.
+        child.takes_turns = False  # It looks for a brake when it begins.
+        child.ancestry = ancestry_of(context, child.flow)
         child.async_depth = context.assignment.async_depth
         is_own_part = published.plan is context.plan and trigger.is_private
         if self.execution_strategy == "WAIT" or (is_own_part and context.node.pauses):

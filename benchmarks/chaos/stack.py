@@ -15,7 +15,7 @@ from tests.support.server import Server
 class _Half(Server):
     def __init__(self, folder: Path, command: str, **settings: object) -> None:
         folder.mkdir()
-        super().__init__(folder, **settings)
+        super().__init__(folder, **{"worker_timeout": 10} | settings)
         self.command = [command, f"--port={self.port}"]
 
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from temporalio.bridge.proto import ActivityHeartbeat
 from temporalio.bridge.proto.activity_task import Start
 
+from headrace import health
 from headrace.temporal import protocol
 
 _TICK_SECONDS = 0.25
 # Each costs Temporal a write. With few activities they come sooner, since a cancel travels in their answers.
 _BEATS_A_SECOND = 25
+_BUSY_SECONDS = 5
 # An event loop that stands still for this long is not busy, but stuck. Its activities are then left to another worker.
 _STUCK_SECONDS = 300
 
@@ -34,6 +36,9 @@ class Heartbeats:
         self._beating: dict[bytes, _Beating] = {}
         self._lock = threading.Lock()
         self._loop_ran_at = time.monotonic()
+
+    def __len__(self) -> int:
+        return len(self._beating)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -67,7 +72,10 @@ class Heartbeats:
     def _run(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
         while not stop.wait(_TICK_SECONDS):
             now = time.monotonic()
-            if now - self._loop_ran_at < _STUCK_SECONDS:
+            if (lag := now - self._loop_ran_at) > _BUSY_SECONDS:
+                message = f"its event loop has stood still for {lag:.0f} s; does an async custom task block?"
+                health.report("worker", message, lasts=_BUSY_SECONDS)
+            if lag < _STUCK_SECONDS:
                 self._beat(now)
             loop.call_soon_threadsafe(self._note_that_the_loop_runs)
 

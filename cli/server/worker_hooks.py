@@ -13,7 +13,7 @@ from temporalio.bridge.proto.workflow_activation import WorkflowActivation
 from temporalio.worker import StartLocalActivityInput, Worker
 
 from cli.server.heartbeats import Heartbeats
-from headrace import limits
+from headrace import health, limits
 from headrace.temporal.room import SMALL_BYTES, Room, Share, sharing
 
 # The SDK takes 2 s in one step of a workflow for a deadlock, which a large value on a busy worker can well take.
@@ -75,5 +75,9 @@ def hooked(worker: Worker) -> Iterator[None]:
     inner._activity_worker._handle_start_activity_task = hooks.run_activity
     inner._workflow_worker._handle_activation = hooks.run_step
     inner._workflow_worker._deadlock_timeout_seconds = _DEADLOCK_SECONDS
+    health.gauge("activities", "Activities under way in this worker", lambda: len(hooks.heartbeats))
+    health.gauge(
+        "large_values_waiting", "Work that waits for room", lambda: hooks.parsing.waiting + hooks.inputs.waiting
+    )
     with hooks.heartbeats.running():
         yield

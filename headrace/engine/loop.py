@@ -16,6 +16,7 @@ from headrace.engine.masked_values import MaskedValues
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import (
     CANCELLED,
+    CANCELLED_ABOVE,
     Entry,
     Failure,
     FinishedPass,
@@ -209,7 +210,9 @@ class Loop(Gathered):
         else:
             self.sub_executions.append(SubExecution(integration=record.integration, id=start.execution_id))
         self._log(record, _has_failed(record))
-        if ended.was_stopped:
+        if record.error == CANCELLED_ABOVE and not ended.was_stopped:
+            self.ended, self.error, self.failure_location = True, CANCELLED_ABOVE, "UNKNOWN"
+        if ended.was_stopped or record.error == CANCELLED_ABOVE:
             return
         if self.calls.through_pauses and record.has_paused:
             self.calls.child.mode = Mode.ASYNC  # As its caller is by now.

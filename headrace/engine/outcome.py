@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from headrace.engine.masked_values import MaskedValues
-from headrace.engine.records import Entry, Failure, LoopProgress, Origin, Start, SubExecution, Tries
+from headrace.engine.records import Ancestry, Entry, Failure, LoopProgress, Origin, Start, SubExecution, Tries
 from headrace.engine.version import FIRST_RELEASE
 from headrace.expressions.values import DataType, Variables
 from headrace.plan import Engine, Message, Node, Pause
@@ -13,7 +13,7 @@ Pairs = list[tuple[str, str]]
 
 
 class Assignment(Message):
-    """An activity's input: one task, or a chain of those that run locally."""
+    """An activity's input: one task, with the chain of those that can follow it in the same activity."""
 
     variables: Variables
     tasks: list[Node]
@@ -25,6 +25,7 @@ class Assignment(Message):
     holds_masked: bool = False  # The run has masked values, be they only from its sub-integrations.
     depth: int = 0
     async_depth: int = 0
+    ancestry: Ancestry | None = None
     tries: Tries = Field(default_factory=Tries)
 
 
@@ -60,6 +61,7 @@ class Outcome(Message):
     sub_executions: list[SubExecution] = Field(default_factory=list)
     entries: list[Entry] = Field(default_factory=list)
     stopped_at: LoopProgress | None = None
+    is_in_doubt: bool = False  # It failed for want of a worker, and may have had its effect.
 
     pause: Pause | None = None
     sleep: float | None = None

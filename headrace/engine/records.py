@@ -71,6 +71,8 @@ class Failure(Message):
 
 
 CANCELLED = Failure(message="it was cancelled", code=499)
+# What a sub-integration ends with when it learns of a cancel before that has come down through its callers.
+CANCELLED_ABOVE = Failure(message="the execution that it is part of was stopped", code=499, permanent=True)
 
 
 class Finished(Message):
@@ -136,10 +138,20 @@ class Progress(Message):
 
 
 class Caller(Message):
-    """The task that waits for a sub-integration through its pauses."""
+    """A task that waits for a sub-integration."""
 
     execution_id: str
     key: str
+
+
+class Ancestry(Message):
+    """Where a sub-integration comes from."""
+
+    root: str  # The execution whose descendant it is.
+    # Of the runs that wait for it:
+    integrations: list[str] = []
+    in_background: bool = False  # One is asynchronous, so nobody waits for an answer.
+    topmost: Caller | None = None  # When that task is stopped, so is this run. Only set where calls nest.
 
 
 class Replay(Message):
@@ -168,6 +180,7 @@ class Start(Message):
     returns: list[str] = []  # Variables that the caller maps, whether they are outputs or not.
     is_awaited: bool = False  # Its failure is its caller's, in any mode, so it stays out of the outbox.
     caller: Caller | None = None  # Who is told when it pauses.
+    ancestry: Ancestry | None = None
 
     origin: Origin
     flow: Flow

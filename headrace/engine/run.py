@@ -11,13 +11,27 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from headrace import limits
 from headrace.document.enums import RetryStrategy
 from headrace.engine.ledger import Ledger
 from headrace.engine.log import Log, with_those_given
 from headrace.engine.loop import Loop
 from headrace.engine.outcome import Assignment, Calls, Outcome
-from headrace.engine.records import CANCELLED, Entry, Failure, Finished, Record, Start, State, TaskState, Tries
+from headrace.engine.records import (
+    CANCELLED,
+    CANCELLED_ABOVE,
+    Ancestry,
+    Entry,
+    Failure,
+    Finished,
+    Record,
+    Start,
+    State,
+    TaskState,
+    Tries,
+)
 from headrace.engine.retry import retry_delay, select_policy
+from headrace.engine.version import CALLS_CARRY_DATA_TASKS
 from headrace.engine.waits import Wait
 from headrace.engine.walk import Walk, choose_edges
 from headrace.errors import InvalidError, TaskError, shorten
@@ -30,7 +44,7 @@ from headrace.expressions.references import (
     REGION,
     SYSTEM_VARIABLES,
 )
-from headrace.expressions.values import Variables
+from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import RESTART, Fork, Mode, Node, Policy, Style
 
 
@@ -127,11 +141,8 @@ class Run:
         return (node.computes and not node.retries) or self._is_express(node)
 
     def assign(self, step: Step) -> Assignment:
-        """The step's task with the variables that it reads. A local task brings along those that must follow it."""
-        chain = [step.node]
-        while following := self._next_in_chain(step.branch, chain[-1]):
-            chain.append(following)
-        visible = self.variables_of(step.branch)
+        """The step's task with the variables that it reads. It brings along the local tasks that must follow it."""
+        chain, visible = self._chain(step), self.variables_of(step.branch)
         if any(node.reads is None for node in chain):
             variables = dict(visible)
         else:
@@ -148,6 +159,7 @@ class Run:
             holds_masked=bool(self._flow.masked or self.log.masked_values),
             depth=self.start.depth,
             async_depth=self.start.async_depth,
+            ancestry=self._ancestry(step),
             tries=step.entry.tries,
         )
 
@@ -202,14 +214,18 @@ class Run:
         return wait
 
     def _mark_done(self, step: Step) -> None:
-        """The task's effect has happened, so it is undone if the run does not succeed."""
+        """The task's effect has happened, or may have, so it is undone if the run does not succeed."""
         if step.node.compensation and step.branch is self._main and step.node not in self._to_undo:
             self._to_undo.append(step.node)
 
     def finish(self, step: Step, outcome: Outcome) -> None:
         self.running.remove(step)
         self.apply(step, outcome)
-        if outcome.error == CANCELLED and step.branch.halted:
+        if outcome.is_in_doubt:
+            self._mark_done(step)
+        if outcome.error == CANCELLED_ABOVE and not step.branch.halted:
+            self.cancel(CANCELLED_ABOVE)
+        if outcome.error in (CANCELLED, CANCELLED_ABOVE) and step.branch.halted:
             self.log.close(step.entry, TaskState.CANCELLED)
         elif outcome.error == CANCELLED:  # Someone stopped its child workflow alone.
             self._fail(step, Failure.of(step.node, TaskError(CANCELLED.message, CANCELLED.code)))
@@ -286,14 +302,46 @@ class Run:
         """Local activities run one at a time, so a call that may have another beside it stays on the server."""
         return node.express and len(self.running) == 1 and not self.start.key
 
-    def _next_in_chain(self, branch: Branch, node: Node) -> Node | None:
+    def _chain(self, step: Step) -> list[Node]:
+        chain, is_local = [step.node], self.is_local(step.node)
+        if not (is_local or self._carries_data_tasks(step.node)):
+            return chain
+        while (node := self._only_follower(step.branch, chain[-1])) and self.is_local(node):
+            if not (is_local or self._is_light(node, step.branch)):
+                break
+            chain.append(node)
+        return chain
+
+    def _carries_data_tasks(self, node: Node) -> bool:
+        """They get their variables when the call begins, so no other branch may be there to change them."""
+        is_call = node.style in (Style.EFFECT, Style.SCRIPT)
+        return is_call and len(self.running) == 1 and self.start.engine >= CALLS_CARRY_DATA_TASKS
+
+    def _is_light(self, node: Node, branch: Branch) -> bool:
+        """What a call carries delays its result, and a crash meanwhile would repeat it."""
+        if not node.computes or node.reads is None:
+            return False
+        visible = self.variables_of(branch)
+        return not is_larger_than([visible.get(name) for name in node.reads], limits.CARRIED_BYTES)
+
+    def _only_follower(self, branch: Branch, node: Node) -> Node | None:
         edges = node.next.edges
-        goes_on = self.is_local(node) and node.style is not Style.CONTROL and not node.pauses
-        if not goes_on or len(edges) != 1 or edges[0].condition:
+        if node.style is Style.CONTROL or node.pauses or len(edges) != 1 or edges[0].condition:
             return None
         following = self._flow.tasks[edges[0].to]
-        fits = self.is_local(following) and branch.walk.has_one_way_in(following.id)
-        return following if fits and not self._ledger.is_reusable(following.id) else None
+        return (
+            following
+            if branch.walk.has_one_way_in(following.id) and not self._ledger.is_reusable(following.id)
+            else None
+        )
+
+    def _ancestry(self, step: Step) -> Ancestry | None:
+        """A cancel from above stops neither compensation nor a run that its caller has left behind at a pause."""
+        ancestry, start = self.start.ancestry, self.start
+        is_left_behind = not start.is_awaited and self.variables[EXECUTION_MODE] != start.mode
+        if ancestry and (step.branch.undoes or is_left_behind):
+            return ancestry.model_copy(update={"topmost": None})
+        return ancestry
 
     def _key_for(self, branch: Branch, node: Node) -> str:
         fresh = self.log.key_for(node, branch.scope)

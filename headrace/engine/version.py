@@ -11,3 +11,9 @@ STOPPED_WORK_IS_KEPT = 2
 ONE_SUCCESSOR = 2
 # In a condition, "1200.00" is above 500.
 TEXT_COMPARES_BY_WHAT_IT_SPELLS = 2
+# A task whose worker was lost too often is compensated, since it may have had its effect.
+LOST_WORK_IS_UNDONE = 3
+# A call's activity goes on with the data tasks that follow it.
+CALLS_CARRY_DATA_TASKS = 3
+# Brakes and cancels reach sub-integrations at any depth.
+DESCENDANTS_ARE_REACHED = 3

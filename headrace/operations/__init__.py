@@ -4,6 +4,7 @@ from temporalio.client import Client
 
 from headrace.operations.alerts import Alerts
 from headrace.operations.brakes import Brakes
+from headrace.operations.families import Families
 from headrace.operations.groups import Groups
 from headrace.operations.outbox import Outbox
 from headrace.operations.recipes import Recipes
@@ -18,6 +19,7 @@ class Operations:
         self.relay = Relay(database, client, settings)
         self.alerts = Alerts(self.relay, settings)
         self.brakes = Brakes(self.relay)
+        self.families = Families(database, settings)
         self.outbox = Outbox(self.relay, self.alerts, settings)
         self.groups = Groups(self.relay, settings)
         self.recipes = Recipes(self.relay, vault, self.outbox, self.alerts)

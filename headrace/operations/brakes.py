@@ -22,23 +22,24 @@ def _brake(connection: Connection, integration: str) -> Brake:
     return Brake(**row) if row else Brake(integration)
 
 
-def _count(connection: Connection, integration: str, admitted: bool) -> int:
-    return (
-        connection.scalar(select(func.count()).select_from(turns).filter_by(integration=integration, admitted=admitted))
-        or 0
-    )
+def _count(connection: Connection, integration: str, **wanted: bool) -> int:
+    return connection.scalar(select(func.count()).select_from(turns).filter_by(integration=integration, **wanted)) or 0
 
 
 def _admit(connection: Connection, integration: str) -> list[str]:
-    """Let in, in order of arrival, as many as there is room for."""
+    """Let in, in order of arrival, as many as there is room for.
+
+    A run that shares a turn needs no room: it would wait for ever for the turn that its own caller holds.
+    """
     brake = _brake(connection, integration)
     line = (
         select(turns.c.id, turns.c.execution_id).filter_by(integration=integration, admitted=False).order_by(turns.c.id)
     )
     line = line.where(turns.c.is_synchronous) if brake.paused else line
+    own = line.filter_by(is_shared=False)
     if brake.max_runs:
-        line = line.limit(max(brake.max_runs - _count(connection, integration, True), 0))
-    rows = connection.execute(line).all()
+        own = own.limit(max(brake.max_runs - _count(connection, integration, admitted=True, is_shared=False), 0))
+    rows = [*connection.execute(own), *connection.execute(line.filter_by(is_shared=True))]
     for row in rows:
         connection.execute(update(turns).filter_by(id=row.id).values(admitted=True))
     return [row.execution_id for row in rows]
@@ -62,8 +63,8 @@ class Brakes:
                     "integration": name,
                     "paused": (brake := _brake(connection, name)).paused,
                     "maxConcurrentRuns": brake.max_runs,
-                    "running": _count(connection, name, True),
-                    "waiting": _count(connection, name, False),
+                    "running": _count(connection, name, admitted=True, is_shared=False),
+                    "waiting": _count(connection, name, admitted=False),
                 }
                 for name in names
             ]
@@ -80,14 +81,17 @@ class Brakes:
 
         await self._store.write(work)
 
-    async def take_turn(self, integration: str, execution_id: str, is_synchronous: bool) -> bool:
+    async def is_set(self, integration: str) -> bool:
+        return await self._store.read(lambda connection: _brake(connection, integration) != Brake(integration))
+
+    async def take_turn(self, integration: str, execution_id: str, is_synchronous: bool, is_shared: bool) -> bool:
         """Whether the run may begin. Otherwise it is signalled when it may."""
 
         def work(connection: Connection) -> bool:
             own = select(turns.c.admitted).filter_by(execution_id=execution_id)
             if connection.scalar(own) is None:
                 row = {"execution_id": execution_id, "integration": integration, "is_synchronous": is_synchronous}
-                connection.execute(insert(turns).values(**row, admitted=False))
+                connection.execute(insert(turns).values(**row, is_shared=is_shared, admitted=False))
             wake(connection, "turn", [other for other in _admit(connection, integration) if other != execution_id])
             return bool(connection.scalar(own))
 

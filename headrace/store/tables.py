@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     TypeDecorator,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -160,9 +161,19 @@ turns = Table(
     Column("integration", String, nullable=False),
     Column("is_synchronous", Boolean, nullable=False),
     Column("admitted", Boolean, nullable=False),
+    Column("is_shared", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("execution_id", name="turn_executions"),
     Index("turns_in_line", "integration", "admitted", "id"),
     sqlite_autoincrement=True,
+)
+
+families = Table(
+    "families",
+    metadata,
+    Column("root", String, primary_key=True),
+    Column("descendants", Integer, nullable=False),
+    Column("update_time", Moment, nullable=False),
+    Index("families_by_time", "update_time"),
 )
 
 groups = Table(

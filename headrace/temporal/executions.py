@@ -24,6 +24,7 @@ from headrace import metrics
 from headrace.engine.ledger import check_fit
 from headrace.engine.records import (
     CANCELLED,
+    Caller,
     Origin,
     Original,
     Progress,
@@ -207,6 +208,13 @@ class Executions:
     async def is_running(self, execution_id: str) -> bool:
         with suppress(NotFoundError):
             return (await self._describe(execution_id)).status == WorkflowExecutionStatus.RUNNING
+        return False
+
+    async def has_stopped(self, caller: Caller) -> bool:
+        with suppress(NotFoundError):
+            described = await self._describe(caller.execution_id)
+            memo = described.raw_description.workflow_execution_info.memo.fields
+            return described.status == WorkflowExecutionStatus.TERMINATED or protocol.stopped_memo(caller.key) in memo
         return False
 
     async def integration_of(self, execution_id: str) -> str:

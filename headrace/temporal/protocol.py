@@ -18,6 +18,7 @@ DETACHED_CALL_ACTIVITY = "headrace:call"
 NOTIFY_ACTIVITY = "headrace:notify"
 FIRE_ACTIVITY = "headrace:fire"
 TURN_ACTIVITY = "headrace:take-turn"
+BRAKE_ACTIVITY = "headrace:has-brake"
 END_ACTIVITY = "headrace:end"
 REST_ACTIVITY = "headrace:rests-until"
 STANDING_ACTIVITY = "headrace:standing"
@@ -38,7 +39,9 @@ EXECUTION_FAILED = "ExecutionFailed"
 RESTARTED = "Restarted"
 TASK_FAILED = "TaskFailed"
 ATTEMPT_FAILED = "AttemptFailed"
-UNFAMILIAR = "Unfamiliar"  # It carries the activity's heartbeat details.
+# A worker has declined a task. These two carry the activity's heartbeat details.
+UNFAMILIAR = "Unfamiliar"
+BUSY = "Busy"
 ALREADY_DECIDED = "AlreadyDecided"
 NEEDS_APPROVER = "NeedsApprover"
 NO_SUCH_SUSPENSION = "NoSuchSuspension"
@@ -128,6 +131,11 @@ class Subject(Message):
 class Poll(Message):
     recipe: str
     purpose: Literal["run", "trial", "validate"] = "run"
+
+
+def stopped_memo(key: str) -> str:
+    """A run's memo has this once its task with that key has been stopped. Sub-integrations at any depth look for it."""
+    return f"stopped {key}"
 
 
 def search_attributes(start: Start) -> TypedSearchAttributes:

@@ -83,7 +83,7 @@ def test_a_cancel_waits_for_the_chains_call_and_logs_it(server, service):
 
 def test_slow_calls_leave_the_worker_room_for_other_runs(tmp_path, service):
     gate = service.hold("/slow")
-    with Server(tmp_path, workflow_cache=20) as server:
+    with Server(tmp_path, workflow_cache=20, worker_timeout=10) as server:
         slow = server.publish(express(post(service, "slow")))
         runs = [slow.fire() for _ in range(20)]
         eventually(lambda: len(service.calls) >= 20)
@@ -95,7 +95,7 @@ def test_slow_calls_leave_the_worker_room_for_other_runs(tmp_path, service):
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_when_the_worker_ends_midway_the_calls_are_repeated_under_their_keys(tmp_path, service, ending):
     gate = service.hold("/b")
-    with Server(tmp_path, drain=1) as server:
+    with Server(tmp_path, drain=1, worker_timeout=10) as server:
         run = server.publish(express(post(service, "a", "b"), post(service, "b"))).fire()
         eventually(lambda: service.to("/b"))
         getattr(server, ending)()

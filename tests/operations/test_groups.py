@@ -111,7 +111,7 @@ def test_a_failure_can_hold_the_group_until_its_event_is_revived_or_deleted(serv
 
 
 def test_after_downtime_each_policy_is_followed_and_nothing_runs_twice(tmp_path, service):
-    with Server(tmp_path) as server:
+    with Server(tmp_path, worker_timeout=10) as server:
         group = Group(server, service)
         every, latest = (
             group.add(n, policy, interval=1, missedRounds=policy) for n, policy in enumerate(("all", "latest"))

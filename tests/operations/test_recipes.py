@@ -138,7 +138,7 @@ def test_polls_of_one_recipe_never_overlap(server, service):
 
 
 def test_a_crash_between_trigger_and_action_loses_nothing(tmp_path, service):
-    with Server(tmp_path) as server:
+    with Server(tmp_path, worker_timeout=10) as server:
         service.on("/trigger", *says({**FOUND, "data_to_save": "moved on"}, {"status_code": 0}))
         path = recipe(server, service, interval=3)
         gate = service.hold("/action", says({"status_code": 0})[0])

@@ -23,7 +23,7 @@ def is_alive(process):
 
 
 def test_temporal_listens_on_loopback_is_restarted_and_stops_with_us(tmp_path, service):
-    with Server(tmp_path) as server:
+    with Server(tmp_path, worker_timeout=10) as server:
         run = server.publish(document(task("SuspendTask", "wait"))).fire().reaches("SUSPENDED")
         first = temporal_of(server)
         assert {item.laddr.ip for item in first.net_connections() if item.status == "LISTEN"} == {"127.0.0.1"}
@@ -37,7 +37,7 @@ def test_temporal_listens_on_loopback_is_restarted_and_stops_with_us(tmp_path, s
 
 def test_after_sigkill_a_call_is_made_again_under_its_key_without_spending_a_retry(tmp_path, service):
     gate = service.hold("/slow")
-    with Server(tmp_path) as server:
+    with Server(tmp_path, worker_timeout=10) as server:
         run = server.publish(document(post(service, "slow"))).fire()
         eventually(lambda: service.calls)
         temporal = temporal_of(server)

@@ -23,7 +23,7 @@ def double(number: int) -> int:
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("old")) as started:
+    with Server(tmp_path_factory.mktemp("old"), worker_timeout=10) as started:
         yield started
 
 
@@ -31,7 +31,7 @@ def beside(old, folder, role, *arguments, **settings):
     (folder / role).mkdir()
     (folder / role / "doubling.py").write_text(TASKS)
     process = Server(folder / role, temporal_address=old.ok("GET", "/status")["temporalAddress"], **settings)
-    process.settings["data_dir"] = old.data
+    process.settings |= {"data_dir": old.data, "worker_timeout": 10}
     process.command = [role, f"--port={process.port}", *arguments]
     return process
 

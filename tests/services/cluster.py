@@ -53,7 +53,7 @@ class Member(Server):
 
     def __init__(self, folder, service, **settings):
         folder.mkdir(exist_ok=True)
-        super().__init__(folder, **settings_of(service) | settings)
+        super().__init__(folder, **settings_of(service) | {"worker_timeout": 10} | settings)
         words = compose()["services"][service]["command"]
         self.command = [word.replace("8080", str(self.port)) for word in words]
         self.process = None

@@ -92,10 +92,10 @@ class Service(ThreadingHTTPServer):
         """Give these answers in turn, and then the last for ever. Each is a status, an Answer or a function."""
         self._answers[path] = list(answers)
 
-    def hold(self, path, answer=200):
+    def hold(self, path, answer=200, seconds=120):
         """Keep calls to a path waiting until the returned event is set."""
         self._gates.append(gate := threading.Event())
-        self.on(path, lambda _: gate.wait(120) and answer)
+        self.on(path, lambda _: gate.wait(seconds) and answer)
         return gate
 
     def answer(self, call):
