@@ -39,14 +39,19 @@ def compile_document(
     return Compiled(plan, findings.warnings)
 
 
+def _check_count(tasks: object) -> None:
+    if isinstance(tasks, list) and len(tasks) > limits.TASKS:
+        raise DocumentError([Problem("", "taskConfigs", f"there are more tasks than the limit of {limits.TASKS:,}")])
+
+
 def draft_plan(
     name: str, data: dict[str, Any], kinds: Kinds, config: Mapping[str, Any] | None = None
 ) -> tuple[Plan, Findings]:
     """As much of a plan as a faulty document allows. It can be drawn, but not run."""
     findings = Findings()
+    _check_count(data.get("taskConfigs"))  # Reading them all takes time.
     document = read_document(data, findings)
-    if len(document.task_configs) > limits.TASKS:
-        raise DocumentError([Problem("", "taskConfigs", f"there are more tasks than the limit of {limits.TASKS:,}")])
+    _check_count(document.task_configs)
     variables = compile_variables(document, config or {}, findings)
     check_parameters(document, findings)
     tasks = TaskCompiler(kinds, variables, findings)

@@ -16,6 +16,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
 from headrace import limits
+from headrace.document import quick_yaml
 from headrace.document.unquoted import settle, spelt
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.values import check_finite, check_value, json_text, parse_json, quote, to_text
@@ -166,7 +167,7 @@ def _parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        loaded = yaml.load(_with_plain_spaces(text))
+        loaded = quick_yaml.load(_with_plain_spaces(text), yaml)
     except RecursionError:
         raise InvalidError(_TOO_DEEP) from None
     except (YAMLError, ValueError, TypeError, LookupError, ArithmeticError, AssertionError) as error:
