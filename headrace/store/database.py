@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DataError, OperationalError
 
+from headrace import health
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
 from headrace.settings import Settings
 from headrace.store.sealing import SEALERS, Sealer
@@ -22,8 +24,11 @@ T = TypeVar("T")
 
 DATABASE_FILE = "headrace.db"
 
-_CONNECTIONS = 5
+_READERS = 4
+_CONNECTIONS = _READERS + 1
 _READ_SECONDS = 8
+_WAIT_TO_WRITE_SECONDS = 30
+_TROUBLE_SECONDS = 15
 _TAKE_TURNS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7233)"}
 
 
@@ -61,23 +66,36 @@ class Database:
         self._engine = _create_engine(settings)
         SEALERS[self._engine.dialect] = Sealer(settings)
         # Threads of its own, so that long data tasks in the default pool do not hold up queries.
-        self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="store")
+        self._readers = ThreadPoolExecutor(_READERS, thread_name_prefix="store")
+        # Writers take turns anyway. On the readers' threads, they would fill them all while they wait.
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="store-writer")
 
     def close(self) -> None:
-        self._threads.shutdown()
+        self._readers.shutdown()
+        self._writer.shutdown()
         self._engine.dispose()
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         """Gives up on a server that has hung, which the driver cannot tell from a slow one."""
         try:
             async with asyncio.timeout(_READ_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, False)
+                return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, work, False)
         except TimeoutError:
             raise UnavailableError(f"the database did not answer within {_READ_SECONDS} s") from None
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """One writer runs at a time, across processes too, so what `work` reads stays true until it commits."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._transact, work, True)
+        return await asyncio.get_running_loop().run_in_executor(self._writer, self._write, work, time.monotonic())
+
+    def _write(self, work: Callable[[Connection], T], asked: float) -> T:
+        try:
+            # Behind writers that each wait for a database that hangs, the waits would add up.
+            if time.monotonic() - asked > _WAIT_TO_WRITE_SECONDS:
+                raise UnavailableError(f"the database had no time for a write within {_WAIT_TO_WRITE_SECONDS} s")
+            return self._transact(work, True)
+        except UnavailableError as error:
+            health.report("database", f"a write failed, since {error.message}", lasts=_TROUBLE_SECONDS)
+            raise
 
     def _transact(self, work: Callable[[Connection], T], writes: bool) -> T:
         try:
