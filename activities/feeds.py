@@ -82,7 +82,7 @@ class Feeds:
         async def handle(message: Message) -> None:
             time = message.publish_time.isoformat()
             event = Event(message.id, message.content, message.attributes, time, message.ordering_key)
-            await self._intake.take(feed.integration, feed.trigger, event)
+            await self._intake.take_from_broker(feed.integration, feed.trigger, event)
 
         logger.info("%s listens to the topic %s", feed.integration, feed.trigger.topic)
         while True:

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from api.wire import Json
 from headrace.engine.records import CANCELLED, Record, State
-from headrace.errors import HeadraceError
+from headrace.errors import HeadraceError, InDoubtError
 from headrace.validation import list_faults
 
 _STATUSES = {
@@ -18,6 +18,7 @@ _STATUSES = {
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     405: "UNIMPLEMENTED",
+    408: "DEADLINE_EXCEEDED",
     409: "ALREADY_EXISTS",
     410: "NOT_FOUND",
     412: "FAILED_PRECONDITION",
@@ -34,6 +35,16 @@ _STATUSES = {
 def error_reply(code: int, message: str, status: str = "", **more: Any) -> Json:
     error = {"code": code, "message": message, "status": status or _STATUSES.get(code, "UNKNOWN")}
     return Json({"error": error, **more}, code)
+
+
+def reply_to(error: HeadraceError) -> Json:
+    about = {}
+    if isinstance(error, InDoubtError):
+        about = {"executionId": error.execution_id} | ({"idempotencyKey": error.key} if error.key else {})
+    reply = error_reply(error.code, error.message, **about)
+    if error.retry_after:
+        reply.headers["Retry-After"] = str(error.retry_after)
+    return reply
 
 
 def failure_reply(record: Record) -> Json:
@@ -58,7 +69,7 @@ def describe_faults(errors: Iterable[Any]) -> str:
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HeadraceError)
     async def ours(_: Request, error: HeadraceError) -> Json:
-        return error_reply(error.code, error.message)
+        return reply_to(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Json:
@@ -66,6 +77,8 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Json:
+        if isinstance(error.__cause__, HeadraceError):  # FastAPI wraps what is raised while it reads the body.
+            return reply_to(error.__cause__)
         unrouted = error.status_code in (404, 405)
         message = f"there is no route {request.method} {request.scope['path']}; see /docs" if unrouted else error.detail
         return error_reply(error.status_code, message)

@@ -28,7 +28,7 @@ async def fire(
     inputs: Annotated[dict[str, Any] | None, Body(examples=[{}])] = None,
     trigger: Annotated[str | None, Query(description="Needed only when there are several API triggers")] = None,
     wait: Annotated[bool, Query(description="Run synchronously, to the end or the first pause")] = False,
-    idempotency_key: Annotated[str, Header(description="A repeated key starts no second run")] = "",
+    idempotency_key: Annotated[str, Header(description="A repeat starts no second run. With other inputs, 409")] = "",
     patience: ServerTimeout = None,
 ) -> Json:
     """Start an execution. The body is an object of input variables."""

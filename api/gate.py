@@ -2,25 +2,27 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.access import identify
-from api.errors import error_reply
+from api.bodies import Body
+from api.errors import error_reply, reply_to
 from api.google.oddities import straighten
-from headrace import limits, metrics
+from headrace import metrics
 from headrace.errors import ForbiddenError, HeadraceError
 from headrace.service.use_cases import Service
 from headrace.settings import Settings
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_STOPPING = "the server is stopping; a run that this request started goes on"
-_TOO_LARGE = f"the request is above the limit of {limits.REQUEST_BYTES // limits.MB} MB"
+_STOPPING = (
+    "the server is stopping; a run that this request started goes on, "
+    "so a repeat is safe only with the same Idempotency-Key (or requestId)"
+)
 
 
 def _without_port(host: str) -> str:
@@ -36,24 +38,6 @@ def is_from_own_page(headers: Headers, settings: Settings) -> bool:
     return headers.get("origin", "").partition("://")[2] in (headers.get("host"), _public_host(settings))
 
 
-def _within_limit(receive: Receive) -> Receive:
-    received = 0
-
-    async def limited() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > limits.REQUEST_BYTES:
-            # Clients write the whole body before they read, and would see a broken pipe in place of the answer.
-            while message.get("more_body") and received < 8 * limits.REQUEST_BYTES:
-                message = await receive()
-                received += len(message.get("body", b""))
-            raise HTTPException(413, _TOO_LARGE)
-        return message
-
-    return limited
-
-
 class Gate:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -62,14 +46,15 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await self._admit(scope, receive, send)
+            async with AsyncExitStack() as held:
+                await self._admit(scope, Body(scope, receive, self._service.admission, held), send)
         except asyncio.CancelledError:
             # Uvicorn cancels the requests that outlast the drain, and would answer them with a bare 500.
             with suppress(RuntimeError):  # Its answer had begun.
                 await error_reply(503, _STOPPING)(scope, receive, send)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, headers, receive = time.perf_counter(), Headers(scope=scope), _within_limit(receive)
+        began, headers = time.perf_counter(), Headers(scope=scope)
 
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["method"] in _METHODS:
@@ -83,7 +68,7 @@ class Gate:
             scope["caller"] = await identify(headers, self._service)
             await straighten(scope, receive)
         except HeadraceError as error:
-            await error_reply(error.code, error.message)(scope, receive, send_and_count)
+            await reply_to(error)(scope, receive, send_and_count)
         else:
             await self._app(scope, receive, send_and_count)
 

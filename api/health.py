@@ -1,12 +1,16 @@
 """Whether the server works, and where its Temporal is."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from api.access import Role, allow, anyone
+from api.errors import error_reply
 from api.service import UsesService
-from api.wire import JsonRoute
+from api.wire import Json, JsonRoute
+from headrace import health
 
 router = APIRouter(tags=["Server"], route_class=JsonRoute)
 
@@ -19,10 +23,21 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz")
 @anyone
-async def ready(service: UsesService) -> dict[str, str]:
-    """200 when an execution could run now, and otherwise 503."""
+async def ready(
+    service: UsesService,
+    request: Request,
+    strict: Annotated[bool, Query(description="503 for any trouble, such as being busy")] = False,
+) -> Json:
+    """200 when an execution could run now, and otherwise 503. A process that is only busy stays ready."""
     await service.check_ready()
-    return {"status": "ok"}
+    if not (troubles := health.troubles()):
+        return Json({"status": "ok"})
+    # The messages name integrations and folders.
+    may_read = (caller := request.scope["caller"]) and caller.holds(Role.VIEWER)
+    shown = {name: trouble.message if may_read else "see the log" for name, trouble in troubles.items()}
+    if grave := [f"{name}: {shown[name]}" for name, trouble in troubles.items() if trouble.unready or strict]:
+        return error_reply(503, "; ".join(grave), troubles=shown)
+    return Json({"status": "degraded", "troubles": shown})
 
 
 @router.get("/status")

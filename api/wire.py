@@ -1,16 +1,19 @@
 """JSON in and out of HTTP."""
 
+import asyncio
+import json
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Header, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from api.access import authorize
 from headrace import limits
-from headrace.expressions.values import read_given_json
+from headrace.expressions.values import check_finite, read_given_json
 
 ServerTimeout = Annotated[
     float | None,
@@ -23,10 +26,21 @@ class Json(JSONResponse):
         return to_json(content, inf_nan_mode="strings")
 
 
+def _read_large(body: bytes) -> Any:
+    """A thread alone would not help: our usual parser holds the interpreter's lock throughout. A hook lets go of it."""
+    with suppress(ValueError, RecursionError, PydanticSerializationError):
+        check_finite(value := json.loads(body.decode(), object_hook=lambda members: members))
+        return value
+    return read_given_json(body)  # For its error.
+
+
 class _JsonRequest(Request):
     async def json(self) -> Any:
+        body = (await self.body()).removeprefix(b"\xef\xbb\xbf")
         try:
-            return read_given_json((await self.body()).removeprefix(b"\xef\xbb\xbf"))
+            if len(body) > limits.SMALL_REQUEST_BYTES:
+                return await asyncio.to_thread(_read_large, body)
+            return read_given_json(body)
         except ValueError as error:
             if "recursion" in str(error):
                 raise HTTPException(

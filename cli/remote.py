@@ -1,5 +1,8 @@
 """The command line's client for a running server."""
 
+import asyncio
+import sys
+import time
 from collections.abc import AsyncIterator
 from types import TracebackType
 from typing import Any, Self
@@ -8,6 +11,8 @@ import httpx
 from pydantic import SecretStr
 
 from headrace.errors import HeadraceError, UnavailableError
+
+_PATIENCE_SECONDS = 120
 
 
 class Remote:
@@ -27,11 +32,26 @@ class Remote:
     async def send(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, **query: Any
     ) -> httpx.Response:
+        """The server sends Retry-After only where a repeat is safe."""
         params = {name: value for name, value in query.items() if value is not None}
+        request = self._http.build_request(method, path, json=body, params=params, headers=headers)
+        give_up = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            reply = await self._send_once(request)
+            pause = reply.headers.get("Retry-After", "") if reply.status_code in (429, 503) else ""
+            if not pause.isdecimal() or time.monotonic() + int(pause) > give_up:
+                return reply
+            print(f"The server answered {reply.status_code}; trying again in {pause} s", file=sys.stderr)
+            await asyncio.sleep(max(int(pause), 1))
+
+    async def _send_once(self, request: httpx.Request) -> httpx.Response:
         try:
-            return await self._http.request(method, path, json=body, params=params, headers=headers)
-        except httpx.TransportError as error:
+            return await self._http.send(request)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
             raise UnavailableError(f"cannot reach Headrace at {self.url} ({error}); start it, or set --url") from None
+        except httpx.TransportError as error:
+            doubt = "" if request.method == "GET" else "; the request may have taken effect"
+            raise UnavailableError(f"Headrace at {self.url} gave no answer ({error!r}){doubt}") from None
 
     async def call(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, **query: Any

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from random import randint
 from typing import Literal
 
 from headrace import limits
@@ -27,6 +28,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 class HeadraceError(Exception):
     code = 500
+    retry_after: int | None = None  # Seconds. Only where the same request can safely be sent again.
 
     def __init__(self, message: str, code: int | None = None) -> None:
         super().__init__(message)
@@ -56,8 +58,52 @@ class ConflictError(HeadraceError):
     code = 409
 
 
+class ReusedKeyError(ConflictError):
+    def __init__(self, execution_id: str, difference: str = "other inputs") -> None:
+        super().__init__(
+            f"not started: this key or id came before with {difference}, for execution {execution_id}; "
+            "send a new one for each new event"
+        )
+
+
 class UnavailableError(HeadraceError):
     code = 503
+
+
+class RefusedError(UnavailableError):
+    """The request had no effect at all."""
+
+    def __init__(self, cause: str, code: int | None = None) -> None:
+        self.cause = cause
+        self.retry_after = randint(1, 5)  # So that those who were refused together do not come back together.
+        super().__init__(f"not started: {cause}; try again in {self.retry_after} s", code)
+
+
+class BusyError(RefusedError):
+    """Too many callers are waiting."""
+
+
+class NoTemporalError(RefusedError):
+    """Temporal is known to be away, so it was not asked."""
+
+
+class InDoubtError(UnavailableError):
+    """Temporal did not answer, and may or may not have started the execution."""
+
+    def __init__(self, execution_id: str, cause: str, has_started: bool = False) -> None:
+        known = "has started, but its outcome is unknown" if has_started else "may or may not have started"
+        self.execution_id = execution_id
+        self.key = ""  # With which a repeat starts no second run.
+        self._doubt = f"execution {execution_id} {known}, since {cause}"
+        super().__init__(f"{self._doubt}; look it up at /executions/{execution_id} before you repeat the request")
+
+    def advise(self, key: str, is_callers_own: bool) -> None:
+        if is_callers_own:
+            self.retry_after, advice = 5, "repeat the request as it is"
+        else:
+            self.key, advice = key, f"repeat the request with {key} as its Idempotency-Key (or requestId)"
+        self.message = f"{self._doubt}; {advice}, which starts no second run"
+        self.args = (self.message,)
 
 
 class UnfamiliarError(UnavailableError):

@@ -9,6 +9,7 @@ from headrace.engine.records import Record
 logger = logging.getLogger("headrace.executions")
 
 STARTED = Counter("headrace_events", "Events that started a run", ["integration"])
+REFUSED = Counter("headrace_refusals", "Callers who were told to come back later", ["reason"])
 ENDED = Counter("headrace_executions", "Executions that ended", ["integration", "state"])
 DURATION = Histogram(
     "headrace_execution_seconds",

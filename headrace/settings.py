@@ -74,6 +74,14 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     otlp_endpoint: WebAddress | None = None
 
+    callers: Annotated[int, Field(ge=1)] = 1000
+    callers_per_integration: Annotated[int, Field(ge=1)] = 500
+    starts_at_once: Annotated[int, Field(ge=1)] = 4
+    wait_in_line: Timeout = 60
+    crowd: Annotated[int, Field(ge=1)] = 40
+    request_mb_at_once: Annotated[int, Field(ge=1)] = 64
+    backlog_warning: Timeout = 30
+
     # For the commands that talk to a server.
     url: WebAddress | None = None
     key: SecretStr | None = None

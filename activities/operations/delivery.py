@@ -8,6 +8,7 @@ from headrace.engine.records import CANCELLED, Failure, Original, Record, Start,
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
 from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key, next_execution
 from headrace.plan import Mode
+from headrace.service.repeats import has_inputs
 from headrace.temporal.executions import derive_id
 from headrace.temporal.protocol import Ending
 
@@ -99,7 +100,12 @@ async def _prepare(services: Services, event: Event, content: EventContent) -> S
 async def _hand_over(services: Services, event: Event, content: EventContent) -> None:
     start = await _prepare(services, event, content)
     start.execution_id = event["execution_id"]
-    await services.executions.start(start)
+    if not await services.executions.start(start):
+        earlier = await services.executions.start_of(start.execution_id)
+        if not await has_inputs(services.versions, earlier, content.inputs, content.from_text):
+            # The outbox could not know, since the earlier event did not pass through it.
+            await services.operations.outbox.note_execution(event, derive_id(start.execution_id, str(event["id"])))
+            raise InvalidError(f"execution {start.execution_id} had its key, and other inputs; revive it to run it too")
 
 
 async def _revive(services: Services, event: Event, content: EventContent) -> Failure | None:

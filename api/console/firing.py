@@ -12,7 +12,7 @@ from api.console.fields import Field, field_for, values_of
 from api.console.formats import sentence, url
 from api.console.pages import console_router, go, page
 from api.service import UsesService
-from headrace.errors import InvalidError, NotFoundError
+from headrace.errors import HeadraceError, InvalidError, NotFoundError, RefusedError
 from headrace.expressions.values import json_text
 from headrace.plan import Published, Trigger
 from headrace.service.firing import Call
@@ -56,9 +56,12 @@ def _curl(request: Request, service: Service, name: str, call: _Call) -> str:
     return " \\\n  ".join([*lines, "-H 'Content-Type: application/json'", f"-d {shlex.quote(json_text(inputs))}"])
 
 
-async def _form(request: Request, service: Service, name: str, call: _Call, problem: str = "") -> Response:
+async def _form(
+    request: Request, service: Service, name: str, call: _Call, error: HeadraceError | None = None
+) -> Response:
     values = {"name": name, "published": call.published, "curl": _curl(request, service, name, call)}
-    return await page(request, "fire.html", 400 if problem else 200, call=call, problem=problem, **values)
+    status, problem = (error.code if error.retry_after else 400, error.message) if error else (200, "")
+    return await page(request, "fire.html", status, call=call, problem=problem, **values)
 
 
 @router.get("/fire")
@@ -79,6 +82,6 @@ async def fire(request: Request, service: UsesService, name: str, trigger: str =
     call = await _call(request, service, name, trigger)
     try:
         fired = await service.firing.fire(Call(name, trigger, values_of(call.fields)), call.wait)
-    except (InvalidError, NotFoundError) as error:
-        return await _form(request, service, name, call, error.message)
+    except (InvalidError, NotFoundError, RefusedError) as error:
+        return await _form(request, service, name, call, error)
     return go(request, url("executions", fired.execution_id))

@@ -101,8 +101,10 @@ async def schedule(service: UsesService, name: str, body: Schedule | None = None
 
 @router.post("/integrations/{name}:executeEvent")
 @allow(Role.INVOKER)
-async def execute_event(service: UsesService, name: str, inputs: Inputs = None, trigger: TriggerId = "") -> Json:
-    identifiers = await service.firing.schedule(Call(unless_any(name), trigger, inputs or {}))
+async def execute_event(
+    service: UsesService, name: str, inputs: Inputs = None, trigger: TriggerId = "", request_id: RequestId = ""
+) -> Json:
+    identifiers = await service.firing.schedule(Call(unless_any(name), trigger, inputs or {}, request_id))
     return Json({"executionId": identifiers[0]})
 
 

@@ -26,6 +26,10 @@ _TUNING = (
     "history.transferProcessorMaxPollRPS=1000",  # The default adds 50 ms to each activity.
     "system.enableActivityEagerExecution=true",
     'history.timerProcessorMaxTimeShift="10ms"',  # The default makes every retry wait at least 1 s.
+    # Priorities hold, and integrations take turns, only within a partition.
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
+    "matching.enableFairness=true",
 )
 # Ends Temporal when the pipe on standard input closes, which it does however we die.
 _WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill 0) & exec "$@" </dev/null'

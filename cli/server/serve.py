@@ -6,12 +6,14 @@ from contextlib import AsyncExitStack, suppress
 
 from activities.feeds import Feeds
 from cli.files.documents import File, Selection, load_for_publishing
+from cli.memory import tune_for_worker
 from cli.server.data_folder import make_folder, own_folder
 from cli.server.embedded import temporal_server
 from cli.server.http_server import serving
 from cli.server.logs import configure_logging
 from cli.server.signals import until_signalled
 from cli.server.startup import codec_url, publish_locally
+from cli.server.vitals import Vitals
 from cli.server.wiring import Parts, listen, open_parts, working
 from headrace.chores import every
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
@@ -66,7 +68,9 @@ async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
         async with AsyncExitStack() as stack:
             listener = stack.enter_context(listen(settings)) if listens else None
             parts = await _open_when_available(stack, settings, is_api)
-            if not is_api:
+            if is_api:
+                tune_for_worker()  # It has large values and many sockets too.
+            else:
                 await stack.enter_async_context(working(parts))
             if listener:
                 await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
@@ -112,14 +116,16 @@ async def _watch(parts: Parts, selection: Selection, seen: dict[File, int]) -> N
 
 
 async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
-    operations = parts.operations
+    operations, receipts = parts.operations, parts.operations.outbox.receipts
     feeds = Feeds(parts.service.intake, parts.vault, parts.connectors)
     await asyncio.gather(
         *([feeds.run()] if is_worker else []),
         operations.relay.run(),
+        Vitals(parts).watch(),
         every(15, "freeing lost turns", lambda: operations.brakes.free_lost_turns(parts.executions.is_running)),
         every(_HOUSEKEEPING_SECONDS, "mending schedules", parts.publisher.mend_schedules),
         every(_HOUSEKEEPING_SECONDS, "forgetting finished tasks", operations.groups.forget_finished),
+        every(_HOUSEKEEPING_SECONDS, "forgetting keys", lambda: receipts.forget_spent(parts.executions.is_retained)),
         every(_HOUSEKEEPING_SECONDS, "sweeping large values", lambda: _sweep(parts)),
     )
 

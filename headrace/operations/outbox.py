@@ -16,6 +16,7 @@ from headrace.engine.records import Failure, Original, Progress
 from headrace.errors import ConflictError, NotFoundError, shorten
 from headrace.expressions.values import Variables, json_text
 from headrace.operations.alerts import Alerts
+from headrace.operations.receipts import Receipts
 from headrace.operations.relay import Relay, wake
 from headrace.plan import Message
 from headrace.settings import Settings
@@ -49,6 +50,7 @@ class NewEvent:
     trigger: str = ""
     recipe: str | None = None
     shown: Variables | None = None  # Its parameters as lists show them, where some must be masked.
+    fingerprint: str = ""  # Of its content, where the sender chose the key and may use it again.
 
 
 def failure_key(execution_id: str) -> str:
@@ -138,8 +140,9 @@ class Outbox:
         self._store = store
         self._alerts = alerts
         self._settings = settings
+        self.receipts = Receipts(store, settings)
 
-    def insert(self, connection: Connection, new: NewEvent, retries: int | None = None) -> Event:
+    def insert(self, connection: Connection, new: NewEvent, retries: int | None = None, **columns: Any) -> Event:
         """Store an event without waking anything, unless one with its key is there already."""
         if existing := connection.execute(select(*_SHOWN).filter_by(key=new.key)).mappings().first():
             return existing
@@ -152,11 +155,17 @@ class Outbox:
             "content": new.content.model_dump_json(exclude_defaults=True),
             **{"is_running": False, "attempt_count": 0, "attempts": [], "blocked_until": now, "created": now},
         }
-        return connection.execute(insert(events).values(row).returning(*_SHOWN)).mappings().one()
+        return connection.execute(insert(events).values(row | columns).returning(*_SHOWN)).mappings().one()
 
     async def add(self, new: NewEvent) -> Event:
+        """A repeat of an event that has gone is stored again as it first was. Temporal runs it only once."""
+
         def work(connection: Connection) -> Event:
-            wake(connection, "event", [(event := self.insert(connection, new))["id"]])
+            first = self.receipts.first_answer(connection, new.key, new.fingerprint) if new.fingerprint else None
+            event = self.insert(connection, new, **first or {})
+            if new.fingerprint and not first:
+                self.receipts.keep(connection, event, new.fingerprint)
+            wake(connection, "event", [event["id"]])
             return event
 
         return await self._store.write(work)

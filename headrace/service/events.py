@@ -13,7 +13,10 @@ from headrace.errors import ConflictError
 from headrace.expressions.values import Variables, check_value
 from headrace.operations.outbox import Event, EventContent, EventFilter, NewEvent, Outbox, left_by
 from headrace.security.masking import mask_for
+from headrace.service.admission import Admission
+from headrace.service.large import work_on
 from headrace.service.parameters import Row, latest_plan, mask_parameters
+from headrace.service.repeats import fingerprint
 from headrace.store.versions import Versions
 from headrace.temporal.executions import derive_id
 
@@ -50,16 +53,24 @@ def _describe(event: Event) -> Row:
 class Events:
     versions: Versions
     outbox: Outbox
+    admission: Admission
 
     async def post(self, integration: str, trigger: str, inputs: Variables, idempotency_key: str) -> Row:
         """This works while Temporal is down, and before the integration is published."""
-        check_value(inputs, "parameters")
+        async with self.admission.turn_to_post(integration):
+            return await self._post(integration, trigger, inputs, idempotency_key)
+
+    async def _post(self, integration: str, trigger: str, inputs: Variables, idempotency_key: str) -> Row:
+        await work_on(inputs, lambda: check_value(inputs, "parameters"))
+        mark = await work_on(inputs, lambda: fingerprint(idempotency_key, trigger, inputs)) if idempotency_key else ""
         key = derive_id(integration, "outbox", idempotency_key) if idempotency_key else str(uuid.uuid4())
         plan, shown = await latest_plan(self.versions, check_name(integration)), inputs
         if plan and plan.masked:
             shown = await asyncio.to_thread(lambda: mask_for(plan, inputs).variables(inputs))
         return _describe(
-            await self.outbox.add(NewEvent(key, integration, EventContent(inputs=inputs), trigger, shown=shown))
+            await self.outbox.add(
+                NewEvent(key, integration, EventContent(inputs=inputs), trigger, shown=shown, fingerprint=mark)
+            )
         )
 
     async def get(self, event_id: int) -> Row:

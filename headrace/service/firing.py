@@ -1,20 +1,35 @@
 """Starts the executions that callers ask for."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from headrace import limits
 from headrace.document.source import Source, check_name
 from headrace.engine.records import Record, Start
-from headrace.errors import ConflictError, InvalidError, NotFoundError, Problem
+from headrace.errors import (
+    ConflictError,
+    InDoubtError,
+    InvalidError,
+    NotFoundError,
+    Problem,
+    RefusedError,
+    ReusedKeyError,
+    UnavailableError,
+)
 from headrace.expressions.values import Variables
 from headrace.plan import Mode, Published, Trigger, any_trigger
+from headrace.service.admission import Admission
 from headrace.service.config_values import Given, settle
 from headrace.service.integrations import source_of
+from headrace.service.large import work_on
 from headrace.service.publishing import Publisher
+from headrace.service.repeats import has_inputs
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions
 
@@ -28,6 +43,10 @@ class Call:
     inputs: Mapping[str, Any]
     request_id: str = ""  # A repeated id starts no second run.
 
+    @property
+    def addressee(self) -> str:
+        return self.integration or self.trigger or ""
+
 
 @dataclass(frozen=True)
 class Fired:
@@ -40,13 +59,15 @@ def deadline_in(seconds: float | None) -> datetime:
     return datetime.now(UTC) + (timedelta(seconds=seconds) if seconds else limits.SYNC_DEADLINE)
 
 
-async def launch(executions: Executions, start: Start, patience: float | None = None) -> Fired:
-    """A synchronous run is waited for, and is cancelled after `patience` seconds."""
-    if start.mode is Mode.ASYNC:
-        await executions.start(start)
-        return Fired(start.execution_id)
-    start.deadline = deadline_in(patience)
-    return Fired(start.execution_id, await executions.execute(start))
+@contextmanager
+def _before_any_start() -> Iterator[None]:
+    """Says of a fault of the store, or of the place for large values, that nothing has started."""
+    try:
+        yield
+    except (RefusedError, InDoubtError):
+        raise
+    except UnavailableError as error:
+        raise RefusedError(error.message) from None
 
 
 @dataclass(frozen=True)
@@ -54,33 +75,75 @@ class Firing:
     versions: Versions
     executions: Executions
     publisher: Publisher
+    admission: Admission
 
     async def execute(self, call: Call, patience: float | None = None) -> Record:
         """Run synchronously, to the end or the first pause. Of several runs, the first that failed answers."""
-        starts = await self._prepare(call, Mode.SYNC)
-        for start in starts:
-            start.deadline = deadline_in(patience)
-        records = await asyncio.gather(*map(self.executions.execute, starts))
+        deadline = deadline_in(patience)
+        with self._serving(call) as call:
+            async with self.admission.turn_to_start(call.addressee, patience):
+                starts = await self._prepare(call, Mode.SYNC)
+                for start in starts:
+                    start.deadline = deadline
+                await self._start_all(call, starts)
+            records = await asyncio.gather(*map(self.executions.answer, starts))
         return next((record for record in records if record.error), records[0])
 
     async def schedule(self, call: Call, time: datetime | None = None, chosen_id: str = "") -> list[str]:
         """Run asynchronously, now or at `time`. Returns the executions' ids once they are on disk."""
-        starts = await self._prepare(call, Mode.ASYNC)
-        if chosen_id:
-            if len(starts) > 1:
-                raise InvalidError(
-                    "userGeneratedExecutionId names one execution, but several integrations have the trigger"
-                )
-            starts[0].execution_id = chosen_id
         if time and time > _LATEST_START:
             raise InvalidError(f"scheduleTime is after the limit of {_LATEST_START:%Y-%m-%d}")
-        for start in starts:
-            start.start_at = time if time and time > datetime.now(UTC) else None
-            await self.executions.start(start)
-        # The same id for the same integration is a repeated request. For another, the event would be dropped unseen.
-        if chosen_id and (owner := await self.executions.integration_of(chosen_id)) != starts[0].flow.integration:
-            raise ConflictError(f"the execution id {chosen_id} is taken by {owner}")
+        with self._serving(replace(call, request_id=call.request_id or chosen_id)) as call:
+            async with self.admission.turn_to_start(call.addressee):
+                starts = await self._prepare(call, Mode.ASYNC)
+                if chosen_id:
+                    if len(starts) > 1:
+                        raise InvalidError(
+                            "userGeneratedExecutionId names one execution, but several integrations have the trigger"
+                        )
+                    starts[0].execution_id = chosen_id
+                for start in starts:
+                    start.start_at = time if time and time > datetime.now(UTC) else None
+                await self._start_all(call, starts)
         return [start.execution_id for start in starts]
+
+    @contextmanager
+    def _serving(self, call: Call) -> Iterator[Call]:
+        """A call without a key gets one, so that its caller can be told how to repeat it safely."""
+        key = call.request_id or str(uuid.uuid4())
+        try:
+            with self.admission.caller(call.addressee):
+                yield replace(call, request_id=key)
+        except InDoubtError as error:
+            error.advise(key, is_callers_own=bool(call.request_id))
+            raise
+
+    async def _start_all(self, call: Call, starts: list[Start]) -> None:
+        with _before_any_start():
+            await self._start(call, starts[0])
+        for start in starts[1:]:
+            try:
+                await self._start(call, start)
+            except UnavailableError as error:
+                cause = f"{start.flow.integration}, which has the trigger too, could not be started for certain"
+                raise InDoubtError(starts[0].execution_id, cause, has_started=True) from error
+
+    async def _start(self, call: Call, start: Start) -> None:
+        """Temporal drops a start whose id it knows. That is right only for a repeat: any other would be lost unseen."""
+        if await self.executions.start(start):
+            return
+        try:
+            earlier = await self.executions.start_of(start.execution_id)
+            if earlier.flow.integration != start.flow.integration:
+                raise ConflictError(f"the execution id {start.execution_id} is taken by {earlier.flow.integration}")
+            if earlier.flow.trigger.id != start.flow.trigger.id:
+                raise ReusedKeyError(start.execution_id, "another trigger")
+            if start.start_at not in (None, earlier.start_at):
+                raise ReusedKeyError(start.execution_id, "another scheduleTime")
+            if not await has_inputs(self.versions, earlier, call.inputs):
+                raise ReusedKeyError(start.execution_id)
+        except UnavailableError as error:
+            raise InDoubtError(start.execution_id, error.message, has_started=True) from None
 
     async def fire(self, call: Call, wait: bool, patience: float | None = None) -> Fired:
         """One or the other, for one integration."""
@@ -115,14 +178,22 @@ class Firing:
         await self.versions.keep_plan(plan)
         start = self.executions.prepare(Published(version_id, number, plan), trigger, inputs, mode)
         start.is_test = True
-        return replace(await launch(self.executions, start), warnings=settled.warnings)
+        start.deadline = deadline_in(None) if mode is Mode.SYNC else None
+        with self.admission.caller(call.addressee):
+            async with self.admission.turn_to_start(call.addressee):
+                with _before_any_start():
+                    await self.executions.start(start)
+            record = await self.executions.answer(start) if mode is Mode.SYNC else None
+        return Fired(start.execution_id, record, settled.warnings)
 
     async def _prepare(self, call: Call, mode: Mode) -> list[Start]:
         """Raises when the trigger or an input is wrong, before any run has started."""
+        with _before_any_start():
+            addressed = await self._addressed(call)
         starts = []
-        for published in await self._addressed(call):
+        for published in addressed:
             trigger = published.plan.find_trigger(call.trigger)
-            inputs = published.plan.accept(trigger, call.inputs)
+            inputs = await work_on(call.inputs, partial(published.plan.accept, trigger, call.inputs))
             starts.append(self.executions.prepare(published, trigger, inputs, mode, call.request_id))
         return starts
 

@@ -11,6 +11,7 @@ from headrace.expressions.values import check_value
 from headrace.operations.groups import Groups
 from headrace.operations.timetable import GroupKey, OnFailure, ScheduledTask
 from headrace.security.masking import is_mask
+from headrace.service.admission import Admission
 from headrace.service.parameters import Row, latest_plan, mask_parameters
 from headrace.service.payload import Payload
 from headrace.store.versions import Versions
@@ -32,11 +33,15 @@ def check_group_key(key: str) -> str:
 class Scheduling:
     versions: Versions
     groups: Groups
+    admission: Admission
 
     async def put(self, task: ScheduledTask, task_id: uuid.UUID | None = None) -> tuple[bool, Row]:
         """Returns whether it is new. With an id of the caller's own, sending the same again changes nothing."""
-        await self.check(task)
-        is_new, described = await self.groups.put(str(task_id or uuid.uuid4()), task, is_declared=task_id is not None)
+        async with self.admission.turn_to_post(task.name):
+            await self.check(task)
+            is_new, described = await self.groups.put(
+                str(task_id or uuid.uuid4()), task, is_declared=task_id is not None
+            )
         return is_new, (await self._shown([described]))[0]
 
     async def check(self, task: ScheduledTask) -> None:

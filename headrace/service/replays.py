@@ -48,7 +48,7 @@ class Replays:
             raise _taken(execution_id, start.execution_id)
         if start.outbox_event is not None:
             await self.outbox.note_replay(start.outbox_event, start.execution_id)
-        return Fired(start.execution_id, await self.executions.execute(start) if start.mode is Mode.SYNC else None)
+        return Fired(start.execution_id, await self.executions.answer(start) if start.mode is Mode.SYNC else None)
 
     async def _latest(self, execution_id: str) -> Record:
         """The last of the runs that followed from this one's failure, which knows all that has been finished."""

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from headrace.operations import Operations
 from headrace.security.keyring import Keyring
 from headrace.security.links import Links
+from headrace.service.admission import Admission
 from headrace.service.brakes import Braking
 from headrace.service.cases import Testing, TryCase
 from headrace.service.connections import Connections
@@ -58,18 +59,19 @@ class Service:
         self.publisher = publisher
         self.cases = Testing(Cases(database), versions, publisher, try_case)
 
-        self.firing = Firing(versions, executions, publisher)
-        self.intake = Intake(versions, executions, operations.outbox)
+        self.admission = Admission(settings)
+        self.firing = Firing(versions, executions, publisher, self.admission)
+        self.intake = Intake(versions, executions, operations.outbox, self.admission)
         self.runs = Runs(versions, executions, search, operations.outbox, Masking(versions, executions))
         self.decisions = Decisions(executions, search, self.runs, links)
-        self.events = Events(versions, operations.outbox)
+        self.events = Events(versions, operations.outbox, self.admission)
 
         self.certificates = CredentialStore(vault, "certificate")
         self.profiles = CredentialStore(vault, "auth profile")
         self.consents = Consents(vault, keyring, settings, oauth)
         self.connections = Connections(vault, versions, test_connection, publisher.served_by_functions)
         self.recipes = Polling(operations.recipes, operations.relay)
-        self.groups = Scheduling(versions, operations.groups)
+        self.groups = Scheduling(versions, operations.groups, self.admission)
         self.brakes = Braking(operations.brakes)
         self.declarations = Declarations(
             self.certificates, self.profiles, self.connections, self.recipes, self.groups, self.brakes

@@ -135,6 +135,17 @@ events = Table(
     sqlite_autoincrement=True,
 )
 
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("fingerprint", String, nullable=False),
+    Column("event_id", BigInteger, nullable=False),
+    Column("created", Moment, nullable=False),
+    Column("check_after", Moment, nullable=False),
+    Index("receipts_by_time", "check_after"),
+)
+
 alerts = Table(
     "alerts",
     metadata,

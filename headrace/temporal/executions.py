@@ -20,7 +20,7 @@ from temporalio.client import (
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from headrace import metrics
+from headrace import health, metrics
 from headrace.engine.ledger import check_fit
 from headrace.engine.records import (
     CANCELLED,
@@ -36,12 +36,22 @@ from headrace.engine.records import (
     Tries,
 )
 from headrace.engine.run import record_of_lost_run
-from headrace.errors import ConflictError, ForbiddenError, HeadraceError, NotFoundError, UnavailableError
+from headrace.errors import (
+    ConflictError,
+    ForbiddenError,
+    HeadraceError,
+    InDoubtError,
+    NoTemporalError,
+    NotFoundError,
+    UnavailableError,
+    UnfamiliarError,
+)
 from headrace.expressions.values import Variables, adopt
 from headrace.plan import ENGINE, Mode, Published, Trigger, any_trigger
 from headrace.settings import Settings
-from headrace.temporal import protocol
-from headrace.temporal.faults import translated
+from headrace.temporal import namespace, protocol
+from headrace.temporal.crowds import Crowds
+from headrace.temporal.faults import NoAnswerError, translated
 
 Handle = WorkflowHandle[object, Record]
 
@@ -69,6 +79,8 @@ class Executions:
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client = client
         self._settings = settings
+        self._crowds = Crowds(settings.crowd)
+        self._may_be_away = False
 
     def prepare(
         self, published: Published, trigger: Trigger, inputs: Variables, mode: Mode, request_id: str = ""
@@ -105,39 +117,63 @@ class Executions:
 
     async def start(self, start: Start) -> bool:
         """Return once the execution is on Temporal's disk. Starting one id again does nothing, and gives False."""
-        return await self._start(start) is not None
+        await self._refuse_while_away()
+        priority = self._crowds.place(start.flow.integration, start.mode)
+        try:
+            with translated("execution"):
+                try:
+                    await self._client.start_workflow(
+                        start.flow.integration,
+                        start,
+                        id=start.execution_id,
+                        task_queue=self._settings.task_queue,
+                        id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                        retry_policy=protocol.restart_policy(start),
+                        search_attributes=protocol.search_attributes(start),
+                        static_summary=start.flow.trigger.id[:150],
+                        task_timeout=timedelta(seconds=self._settings.worker_timeout),
+                        priority=priority,
+                        request_eager_start=priority.priority_key is None,
+                        rpc_timeout=_PATIENCE,
+                    )
+                except WorkflowAlreadyStartedError:
+                    return False
+        except NoAnswerError as error:
+            self._may_be_away = True
+            health.report("temporal", f"it did not answer a start: {error.detail}", lasts=_PATIENCE.total_seconds())
+            raise InDoubtError(start.execution_id, f"Temporal did not answer ({error.detail})") from None
+        metrics.STARTED.labels(start.flow.integration).inc()
+        return True
 
-    async def _start(self, start: Start) -> Handle | None:
-        with translated("execution"), suppress(WorkflowAlreadyStartedError):
-            handle = await self._client.start_workflow(
-                start.flow.integration,
-                start,
-                id=start.execution_id,
-                result_type=Record,
-                task_queue=self._settings.task_queue,
-                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                retry_policy=protocol.restart_policy(start),
-                search_attributes=protocol.search_attributes(start),
-                static_summary=start.flow.trigger.id[:150],
-                task_timeout=timedelta(seconds=self._settings.worker_timeout),
-                request_eager_start=True,
-                rpc_timeout=_PATIENCE,
-            )
-            metrics.STARTED.labels(start.flow.integration).inc()
-            return handle
-        return None
+    async def _refuse_while_away(self) -> None:
+        """A start that was sent can be in doubt. One that is not sent can be plainly refused."""
+        if self._may_be_away:
+            try:
+                await namespace.ping(self._client)
+            except NoAnswerError as error:
+                raise NoTemporalError(f"Temporal is not available ({error.detail})") from None
+            self._may_be_away = False
 
     async def execute(self, start: Start) -> Record:
         """Start an execution, and wait for its end or its first pause."""
-        handle = await self._start(start) or self._handle(start.execution_id)
+        await self.start(start)
+        return await self.answer(start)
+
+    async def answer(self, start: Start) -> Record:
+        """Wait for the end or the first pause of an execution that has started."""
         left = (start.deadline - datetime.now(UTC) + _TIME_TO_UNDO).total_seconds() if start.deadline else None
         try:
-            async with asyncio.timeout(left):
-                return await self._answer(start, handle)
+            with self._crowds.awaiting(start.flow.integration):
+                async with asyncio.timeout(left):
+                    return await self._answer(start, self._handle(start.execution_id))
         except TimeoutError:
             raise HeadraceError(
                 f"execution {start.execution_id} passed its deadline, and has yet to end", 504
             ) from None
+        except UnfamiliarError:
+            raise
+        except UnavailableError as error:
+            raise InDoubtError(start.execution_id, error.message, has_started=True) from None
 
     async def result_within(self, execution_id: str, seconds: float) -> Record | None:
         with suppress(TimeoutError):

@@ -11,6 +11,14 @@ from temporalio.service import RPCError, RPCStatusCode
 from headrace.errors import InvalidError, NotFoundError, UnavailableError
 
 
+class NoAnswerError(UnavailableError):
+    """Temporal may or may not have done what it was asked."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"Temporal is not available, or no worker answers: {detail}")
+        self.detail = detail
+
+
 @contextmanager
 def translated(subject: str) -> Iterator[None]:
     try:
@@ -20,11 +28,11 @@ def translated(subject: str) -> Iterator[None]:
             raise NotFoundError(f"there is no {subject}") from None
         if error.status == RPCStatusCode.INVALID_ARGUMENT:
             raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
-        raise UnavailableError(f"Temporal is not available, or no worker answers: {error.message}") from None
+        raise NoAnswerError(error.message) from None
     except RPCTimeoutOrCancelledError as error:
         if isinstance(error.__cause__, asyncio.CancelledError):
             raise error.__cause__ from None  # The SDK wraps even our own cancellation.
-        raise UnavailableError("Temporal is not available, or no worker answers") from None
+        raise NoAnswerError("the request timed out") from None
     except TemporalError as error:
         if isinstance(error.cause, UnavailableError):
             raise error.cause from None  # From our storage for large values.

@@ -131,6 +131,11 @@ class EventKind(TriggerKind):
         """The value of its variable."""
         return event.as_bytes() if event.data is None else adopt(event.data, DataType.JSON)
 
+    @classmethod
+    def content_of(cls, payload: Any) -> Any:
+        """The part of its variable's value that is the same at each delivery of one message."""
+        return payload
+
     def complete(self, draft: Draft) -> None:
         trigger, wanted = draft.trigger, self.subscription(draft)
         trigger.variable, trigger.topic, trigger.connections = wanted.variable, wanted.topic, wanted.connections

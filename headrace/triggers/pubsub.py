@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from headrace.expressions.values import DataType, adopt
 from headrace.triggers.base import Draft, Event, EventKind, Subscription
 
 
@@ -37,6 +38,11 @@ class PubSubTrigger(EventKind):
             "publishTime": event.time,
             "orderingKey": event.ordering_key,
         }
+
+    @classmethod
+    def content_of(cls, payload: Any) -> Any:
+        message = adopt(payload, DataType.JSON)
+        return [message.get("data"), message.get("dataBytes")] if isinstance(message, dict) else message
 
 
 class InternalPubSubTrigger(PubSubTrigger):

@@ -83,10 +83,11 @@ def test_firing_in_every_way(server, v1, v2):
     name = path_of(server.publish(COUNTER))
     body = {"triggerId": "api_trigger/main", "inputParameters": {"n": {"intValue": "1"}}}
     once = v1("integrations.execute", name=name, body={**body, "requestId": "r"})
-    assert (once["outputParameters"], v1("integrations.execute", name=name, body={"requestId": "r"})) == (
+    assert (once["outputParameters"], v1("integrations.execute", name=name, body={**body, "requestId": "r"})) == (
         {"n": 2},
         once,
     )
+    assert refusal(v1, "integrations.execute", name=name, body={"requestId": "r"})[0] == 409
     chosen = {**body, "userGeneratedExecutionId": unique("own")}
     assert v1("integrations.schedule", name=name, body=chosen) == {
         "executionInfoIds": [chosen["userGeneratedExecutionId"]]

@@ -27,9 +27,10 @@ def revive(server, event, retries=1, **more):
 def test_an_event_starts_one_run_and_is_removed(server, service):
     name = server.publish(reporting(service)).name
     body, key = {"integration": name, "parameters": {"label": "x"}}, {"Idempotency-Key": "k"}
-    for _ in range(2):
-        Execution(server, (event := server.ok("POST", EVENTS, body, headers=key))["executionId"])
-        eventually(lambda: not events_of(server, name))
+    event = server.ok("POST", EVENTS, body, headers=key)
+    eventually(lambda: not events_of(server, name))
+    assert server.ok("POST", EVENTS, body, headers=key) == event
+    eventually(lambda: not events_of(server, name))
     Execution(server, event["executionId"]).reaches("SUCCEEDED")
     assert [call.body for call in service.calls] == ["x"]
 

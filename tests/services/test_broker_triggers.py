@@ -46,6 +46,17 @@ def bodies(service, count):
     return [call.body for call in service.calls]
 
 
+def test_a_message_with_an_earlier_ones_id_and_other_content_is_kept_for_a_person(server, service, topic):
+    flow = listening(server, service, pubsub_trigger(topic.name), "$CloudPubSubMessage$")
+    topic.send("first", message_id="1")
+    bodies(service, 1)
+    topic.send("second", message_id="1")
+    (event,) = eventually(lambda: server.ok("GET", f"/outbox-rest/events?retries=0&integration={flow.name}")["events"])
+    assert ("other content" in event["error"]["message"], len(service.calls)) == (True, 1)
+    server.ok("PATCH", f"/outbox-rest/events/{event['id']}", {"remainingRetries": 1})
+    assert [json.loads(body)["data"] for body in bodies(service, 2)] == ["first", "second"]
+
+
 def test_a_message_runs_once_and_another_flow_can_publish_one(server, service, topic):
     flow = listening(server, service, pubsub_trigger(topic.name), "$CloudPubSubMessage$")
     for _ in range(2):

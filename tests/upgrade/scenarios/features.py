@@ -163,6 +163,18 @@ def delays_and_brakes(server, stub):
     run.reaches("SUCCEEDED")
 
 
+def an_event_posted_with_a_key(server, stub):
+    def post_with(n):
+        body = {"integration": "keyed", "parameters": {"n": n}}
+        return server.http.post(EVENTS, json=body, headers={"Idempotency-Key": "kept"})
+
+    server.publish(document(plus("a", "n"), variables=N), "keyed")
+    first = post_with(1).json()
+    eventually(lambda: not events_of(server, "keyed"))
+    Execution(server, first["executionId"]).reaches("SUCCEEDED")
+    assert post_with(2).status_code == 409
+
+
 def outbox_and_alerts(server, stub):
     stub.on("/mended", 500, 200)
     server.publish(document(post(stub, "first", "mended"), post(stub, "mended")), "revived")
