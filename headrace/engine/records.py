@@ -137,6 +137,10 @@ class Progress(Message):
     loops: list[LoopProgress] = []
 
 
+# Built later, its forward reference would be looked up among the names of whoever first uses it.
+UnfinishedPass.model_rebuild()
+
+
 class Caller(Message):
     """A task that waits for a sub-integration."""
 
