@@ -1,12 +1,12 @@
 """A file as a flow gives it for an upload or an attachment: `{filename, content or contentBytes, contentType}`."""
 
 import re
-from base64 import b64decode
 from dataclasses import dataclass
 from mimetypes import guess_type
 from typing import Any
 
-from headrace.bodies import charset_of, encode
+from headrace.bodies import charset_of
+from headrace.charsets import encode, from_base64
 from headrace.errors import InvalidError, suggest
 from headrace.expressions.values import quote, to_text
 
@@ -21,15 +21,6 @@ class NamedFile:
     name: str
     content: bytes
     content_type: str
-
-
-def from_base64(text: str, what: str) -> bytes:
-    """Either alphabet, with or without padding and line breaks."""
-    digits = "".join(text.split()).rstrip("=")
-    try:
-        return b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
-    except ValueError:
-        raise InvalidError(f"{what} must be base64") from None
 
 
 def is_file(value: Any) -> bool:

@@ -13,7 +13,8 @@ from api.errors import describe_faults
 from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace import limits
-from headrace.bodies import charset_of, decode, encode, unpack
+from headrace.bodies import charset_of, unpack
+from headrace.charsets import decode, encode, from_base64
 from headrace.errors import HeadraceError, InvalidError, NotFoundError
 from headrace.plan import Trigger
 from headrace.service.payload import Payload
@@ -94,12 +95,11 @@ async def push(service: UsesService, request: Request, name: str, trigger: str |
         raise HeadraceError("the token is wrong", 401)
     try:
         message = Push.model_validate(await request.json()).message
-        encoded = "".join(message.data.split()).rstrip("=")
-        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
     except ValidationError as failure:
         raise InvalidError(describe_faults(failure.errors())) from None
     except ValueError:
-        raise InvalidError("message.data should be base64") from None
+        raise InvalidError("the body is not valid JSON") from None
+    data = from_base64(message.data, "message.data")
     event = Event(message.message_id, data, message.attributes, message.publish_time, message.ordering_key)
     return await _take(service, name, found, event)
 

@@ -10,7 +10,8 @@ from email.message import Message
 
 import brotli
 
-from headrace.errors import InvalidError, shorten
+from headrace.charsets import UTF_8
+from headrace.errors import InvalidError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -33,37 +34,7 @@ def charset_of(content_type: str) -> str:
     header = Message()
     header["Content-Type"] = content_type
     declared = None if _BINARY.fullmatch(media_type(content_type)) else header.get_content_charset()
-    return declared or "UTF-8"
-
-
-def decode(content: bytes, charset: str) -> str:
-    try:
-        return content.decode(charset).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        raise InvalidError(f"it is not text in the charset {charset} (at byte {error.start:,})") from None
-    except (LookupError, ValueError):
-        raise _unknown(charset) from None
-
-
-def encode(text: str, charset: str) -> bytes:
-    try:
-        return text.encode(charset)
-    except UnicodeEncodeError as error:
-        character = text[error.start]
-        raise InvalidError(
-            f"the charset {charset} has no {character!r} (U+{ord(character):04X}); declare UTF-8 in the Content-Type"
-        ) from None
-    except (LookupError, ValueError):
-        raise _unknown(charset) from None
-
-
-def check_charset(charset: str) -> str:
-    encode("", charset or "UTF-8")
-    return charset
-
-
-def _unknown(charset: str) -> InvalidError:
-    return InvalidError(f"the charset {shorten(charset, 100)} is not known")
+    return declared or UTF_8
 
 
 def unpack(content: bytes, content_encoding: str, limit: int) -> bytes:

@@ -9,7 +9,7 @@ from activities.connectors.base import Call, Result
 from activities.http.bodies import with_body
 from activities.http.messages import NotTextError, Pairs, Reply, Request
 from activities.http.urls import fill_path, to_pairs, under, with_query
-from headrace.bodies import check_charset
+from headrace.charsets import UTF_8, known_charset
 from headrace.errors import InvalidError, UnsupportedError
 from headrace.expressions.values import DataType, adopt, convert, quote, to_text
 
@@ -35,7 +35,7 @@ def build_request(base_url: str, call: Call) -> Request:
     # What is wrong in these fails before the call, and not after it.
     for key in ("ResponseHasBytes", "FailOnError"):
         _flag(payload, key)
-    check_charset(to_text(payload.get("ResponseCharset") or ""))
+    known_charset(payload.get("ResponseCharset") or UTF_8)
     headers, body = _headers(payload, call), None
     if value not in (None, ""):
         headers, body = with_body(headers, value, "application/json", _flag(payload, "RequestHasBytes"))

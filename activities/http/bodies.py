@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 
 from activities.http.messages import Pairs
 from activities.http.urls import to_pairs
-from activities.named_files import OCTETS, from_base64, is_file, read_file
-from headrace.bodies import charset_of, encode, media_type
+from activities.named_files import OCTETS, is_file, read_file
+from headrace.bodies import charset_of, media_type
+from headrace.charsets import encode, from_base64
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote, to_text
 

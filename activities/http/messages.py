@@ -6,7 +6,8 @@ from http.client import responses
 from ssl import SSLContext
 from typing import Any
 
-from headrace.bodies import charset_of, decode
+from headrace.bodies import charset_of
+from headrace.charsets import decode
 from headrace.errors import InvalidError, TaskError
 from headrace.expressions.values import read_json
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from activities.http.messages import Pairs
-from headrace.bodies import encode
+from headrace.charsets import encode
 from headrace.errors import InvalidError
 from headrace.expressions import values
 from headrace.expressions.references import Reference, split, text_of

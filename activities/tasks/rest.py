@@ -13,7 +13,8 @@ from activities.services import Services
 from activities.tasks.absent import go_without, note_unset
 from activities.tasks.base import Context
 from activities.tasks.parameters import AuthenticatedTask, Map, upper
-from headrace.bodies import charset_of, check_charset, media_type
+from headrace.bodies import charset_of, media_type
+from headrace.charsets import known_charset
 from headrace.compiler.parameters import Duration, Json, OnlyWith, Required, TaskOutputs, Verbatim
 from headrace.errors import HeadraceError
 from headrace.expressions.references import names_in
@@ -49,7 +50,7 @@ class CallRestEndpoint(AuthenticatedTask):
     """Whether `requestBody` is base64, and is sent as the bytes that it stands for."""
     response_has_bytes: bool = False
     """Whether `responseBody` is the reply's bytes in base64, as for a picture or a PDF."""
-    response_charset: Annotated[str, AfterValidator(check_charset)] = ""
+    response_charset: Annotated[str, AfterValidator(lambda name: name and known_charset(name))] = ""
     """The reply's charset, such as `windows-1252`, for a service that declares none or a wrong one."""
     follow_redirects: bool = True
     """Whether redirects are followed. Your headers do not follow to another origin."""

@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 
 from pydantic import BaseModel, ConfigDict
 
-from headrace.bodies import decode
+from headrace.charsets import decode
 from headrace.document.model import TriggerConfig
 from headrace.errors import InvalidError
 from headrace.expressions.references import expand_text

@@ -70,7 +70,7 @@ class TestFolder(FolderCases):
     async def test_an_undeclared_charset_is_refused(self, files, root, charset):
         (root / "a").write_bytes(TEXT.encode(charset))
         message = (await failure(files("Download", RemoteFile="a"))).message
-        assert message.startswith('"/a" is not valid UTF-8 (the byte 0x') and "set Charset" in message
+        assert message.startswith('"/a" is not text in the charset UTF-8 (the byte 0x') and "set Charset" in message
 
     async def test_no_bytes_make_an_empty_file(self, files, root):
         await files("Upload", RemoteFile="a", ContentBytes="")
@@ -89,8 +89,8 @@ class TestFolder(FolderCases):
             ("Upload", {"RemoteFile": "a", "HasBytes": True, "Content": "x"}, "ContentBytes"),
             ("Upload", {"RemoteFile": "a", "ContentBytes": "%"}, "not Base64"),
             ("Upload", {"RemoteFile": "a", "Content": "", "Overwrite": "yes"}, "true or false"),
-            ("Upload", {"RemoteFile": "a", "Content": "4 €", "Charset": "latin-1"}, '"€", which the charset latin-1'),
-            ("Upload", {"RemoteFile": "a", "Content": "", "Charset": "base64"}, 'no charset "base64"'),
+            ("Upload", {"RemoteFile": "a", "Content": "4 €", "Charset": "latin-1"}, "charset latin-1 lacks"),
+            ("Upload", {"RemoteFile": "a", "Content": "", "Charset": "base64"}, "base64 is not known"),
             ("Upload", {"RemoteFile": "a", "Content": "", "Encoding": "cp1252"}, 'give "cp1252" as Charset'),
             ("Upload", {"RemoteFile": "a", "Content": "", "Charst": "cp1252"}, "did you mean Charset"),
             ("DownloadObject", {"Bucket": "a", "ObjectFilePth": "b"}, "did you mean ObjectFilePath"),

@@ -154,7 +154,7 @@ class TestFtpOnWindows(ServedFolderCases):
         async with Files(place.url) as other:
             assert "name_charset" in (await failure(other.page())).message
             assert await other.paths("Root", "Filename LIKE 't%'") == ["/tea"]
-        assert '"✓", which the charset windows-1252 lacks' in (await failure(files.put("✓"))).message
+        assert "(U+2713), which the charset windows-1252 lacks" in (await failure(files.put("✓"))).message
 
 
 class TestFtps(ServerCases):

@@ -151,13 +151,13 @@ def test_an_upload_has_fields_and_files_and_is_the_same_at_each_attempt():
 @pytest.mark.parametrize(
     ("content_type", "value", "cause"),
     [
-        ("text/plain; charset=latin-1", "4 €", "latin-1 has no '€'"),
+        ("text/plain; charset=latin-1", "4 €", "holds '€'"),
         ("text/plain; charset=klingon", "a", "klingon is not known"),
         (FORM, [1], "an object of fields"),
         ("multipart/form-data", {"a": None}, "needs a field"),
         ("multipart/form-data", {"a": {"filename": "a", "contentBytes": None}}, "has no content"),
         ("multipart/form-data", {"a": {"contentBytes": "AA=="}}, "filename is not set"),
-        ("multipart/form-data", {"a": {"filename": "a", "contentBytes": "%PDF"}}, "must be base64"),
+        ("multipart/form-data", {"a": {"filename": "a", "contentBytes": "%PDF"}}, "is not Base64"),
         ("multipart/form-data", {"a": {"filename": "a", "contents": ""}}, "did you mean content"),
         ("multipart/form-data", {"a": {"filename": "a", "content": "", "contentType": "a/b\r\nX: 1"}}, "like text/csv"),
     ],

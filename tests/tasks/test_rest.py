@@ -65,7 +65,10 @@ def test_a_file_travels_from_a_call_to_calls_a_folder_and_a_mail(server, service
 
 def test_a_reply_that_is_no_text_fails_only_a_flow_that_looks_at_it(server, service):
     service.on("/a", Answer(200, "4 €".encode("cp1252")))
-    assert "not text in the charset UTF-8 (at byte 2); set responseHasBytes" in fetch(server, service).failure()
+    assert (
+        "not text in the charset UTF-8 (the byte 0x80 at offset 2); set responseHasBytes"
+        in fetch(server, service).failure()
+    )
     assert fetch(server, service, responseCharset="windows-1252").call()["body"] == "4 €"
     edge = {"taskId": "b", "condition": '$`Task_a_responseStatus`$ = "200 OK"'}
     run = server.publish(document(post(service, "a", [edge]), post(service, "b"))).fire().reaches("SUCCEEDED")

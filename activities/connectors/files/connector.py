@@ -8,12 +8,12 @@ from urllib.parse import unquote, urlsplit
 
 from activities.connectors.base import Call, Result, needing_extra
 from activities.connectors.blocking import Attempt, BlockingConnector
-from activities.connectors.charsets import UTF_8, known_charset
 from activities.connectors.files import actions, entities, errors
 from activities.connectors.files.buckets import S3, CloudStorage
 from activities.connectors.files.folder import Folder
 from activities.connectors.files.ftp import Ftp
 from activities.connectors.files.store import Store
+from headrace.charsets import UTF_8, known_charset
 from headrace.errors import HeadraceError, InvalidError
 from headrace.security.connections import Connection
 

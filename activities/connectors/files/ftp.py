@@ -11,9 +11,9 @@ from typing import Any
 from urllib.parse import SplitResult, unquote
 
 from activities.connectors.blocking import CONNECT_SECONDS
-from activities.connectors.charsets import UTF_8, known_charset
 from activities.connectors.files.ftp_session import WIRE, ResumingTls, Session
 from activities.connectors.files.store import Entry, Store, check_options
+from headrace.charsets import UTF_8, known_charset
 
 _SILENCE_SECONDS = 120
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from ftplib import FTP, FTP_TLS, error_perm, error_temp
 from typing import IO
 
-from activities.connectors.charsets import encode
 from activities.connectors.files.ftp_listings import Details, read_list, read_mlsd
+from headrace.charsets import encode
 
 # ftplib is left to pass bytes through, so that a greeting or one name in another charset breaks nothing else.
 WIRE = "latin-1"

@@ -5,8 +5,8 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
-from activities.connectors.charsets import decode, encode, from_base64, known_charset
 from activities.connectors.files.store import in_utc
+from headrace.charsets import decode, encode, from_base64, known_charset
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote, to_text
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from activities.connectors.charsets import UTF_8
 from headrace import limits
+from headrace.charsets import UTF_8
 from headrace.errors import ConflictError, InvalidError, NotFoundError, TaskError, suggest
 from headrace.expressions.values import quote
 

@@ -2,12 +2,12 @@
 
 import hashlib
 import uuid
-from email.message import Message
 from typing import Any
 
 from activities.connectors.base import Call
-from activities.connectors.charsets import UTF_8, encode, from_base64, known_charset
 from activities.connectors.messages.backend import Outgoing, short_topic
+from headrace.bodies import charset_of
+from headrace.charsets import encode, from_base64
 from headrace.errors import TaskError
 from headrace.expressions.values import DataType, adopt, quote, to_text
 
@@ -37,9 +37,7 @@ def read_publish(call: Call, default_topic: str) -> Outgoing:
 def _body(fields: dict[str, Any], content_type: str) -> bytes:
     if "messagebytes" in fields:
         return from_base64(to_text(fields["messagebytes"]), "messageBytes")
-    header = Message()
-    header["Content-Type"] = content_type
-    return encode(to_text(fields["message"]), known_charset(header.get_content_charset(UTF_8)), "the message")
+    return encode(to_text(fields["message"]), charset_of(content_type), "the message")
 
 
 def _attributes(given: Any) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import base64
 from typing import Any
 
+from headrace.charsets import UTF_8, decode, from_base64
 from headrace.errors import InvalidError
 from headrace.expressions.mapping.expressions import Context
 from headrace.expressions.mapping.function import Function, double, integer, string
@@ -49,11 +50,8 @@ def _replace_all(text: str, search: str, replacement: str) -> str:
 
 
 def _decode_base64(text: str) -> str:
-    digits = text.rstrip("=").replace("-", "+").replace("_", "/")
-    try:
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True).decode(errors="replace")
-    except ValueError:
-        raise InvalidError("it is not Base64") from None
+    remedy = "leave other bytes as Base64, which a file, a mail and a call all take"
+    return decode(from_base64(text, "it"), UTF_8, "what it stands for", remedy)
 
 
 def _resolve_template(context: Context, text: str) -> str:
