@@ -6,12 +6,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import Any
 
 from jsonschema_rs import Validator
 
+from activities.json_templates import fill_text
 from activities.services import Services
 from activities.tasks.base import Context, DataTask, EffectTask
 from headrace import limits, metrics
@@ -117,9 +118,10 @@ class Tasks:
         kind = self._kinds[context.node.kind]
         parameters, verbatim = context.body.parameters, set(map(kind.key, kind.verbatim))
         varying = [key for key, value in parameters.items() if key not in verbatim and names_in(value)]
+        fill = partial(fill_text, log=context.log)
         expanded: dict[str, Any] = {
             **parameters,
-            **{key: expand(parameters[key], context.variables) for key in varying},
+            **{key: expand(parameters[key], context.variables, fill) for key in varying},
         }
         for key in map(kind.key, kind.required):
             if expanded[key] in (None, ""):

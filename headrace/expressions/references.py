@@ -1,7 +1,7 @@
 """References to variables, `$name$` and `$name.path$`, alone or inside text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,7 +22,7 @@ SYSTEM_VARIABLES = (EXECUTION_ID, EXECUTION_MODE, ERROR_INFO, INTEGRATION_NAME, 
 # Only the opening dollar is consumed, since in "costs $5 or $price$" the second one opens the real reference.
 _CANDIDATE = re.compile(r"\$(?=([^$\n]{1,500})\$)")
 _NAME = re.compile(r"`([^`.\[]*)([^`]*)`(.*)|([^.\[]*)(.*)", re.DOTALL)
-_BEGINS_AS_JSON = re.compile(r'[\s\[]*[{\[]\s*"')
+BEGINS_AS_JSON = re.compile(r'[\s\[]*[{\[]\s*"')
 
 
 def is_config(name: str) -> bool:
@@ -62,7 +62,7 @@ def _json_in(text: str) -> Any:
     try:
         return parse_json(text)
     except InvalidError:
-        if _BEGINS_AS_JSON.match(text):
+        if BEGINS_AS_JSON.match(text):
             raise
         return None
 
@@ -110,27 +110,34 @@ def text_of(reference: Reference, variables: Mapping[str, Any]) -> str:
 
 def expand_text(text: str, variables: Mapping[str, Any]) -> str:
     """Put each reference's text in its place, in one pass, so that what a variable holds is never expanded."""
+    pieces = split(text, variables)
+    return join_within_limit(piece if isinstance(piece, str) else text_of(piece, variables) for piece in pieces)
+
+
+def join_within_limit(texts: Iterable[str]) -> str:
     pieces, length = [], 0
-    for piece in split(text, variables):
-        pieces.append(piece if isinstance(piece, str) else text_of(piece, variables))
-        length += len(pieces[-1])
+    for text in texts:
+        pieces.append(text)
+        length += len(text)
         if length > limits.VALUE_BYTES:
             raise InvalidError(f"the expanded text is above the limit of {limits.VALUE_BYTES // limits.MB} MB")
     return "".join(pieces)
 
 
-def expand(value: Any, variables: Mapping[str, Any]) -> Any:
+def expand(
+    value: Any, variables: Mapping[str, Any], fill: Callable[[str, Mapping[str, Any]], str] = expand_text
+) -> Any:
     """Expand every string in a value. One that is exactly a reference becomes the variable's value, of any type.
 
     A variable that is declared but not set must be in `variables`, as None.
     """
     if isinstance(value, dict):
-        return {key: expand(item, variables) for key, item in value.items()}
+        return {key: expand(item, variables, fill) for key, item in value.items()}
     if isinstance(value, list):
-        return [expand(item, variables) for item in value]
+        return [expand(item, variables, fill) for item in value]
     if not isinstance(value, str) or "$" not in value:
         return value
     first = next(split(value, variables))
     if isinstance(first, Reference) and value.count("$") == 2 and value.endswith("$"):
         return first.read(variables)
-    return expand_text(value, variables)
+    return fill(value, variables)

@@ -260,3 +260,8 @@ def test_a_path_into_a_large_text_is_refused_with_a_remedy(server, service):
     assert (
         "declare it as JSON_VALUE" in server.publish(document(post(service, "a", [edge]), post(service, "b"))).failure()
     )
+
+
+def test_a_quote_stays_in_its_string_in_a_body_written_as_text(server, service):
+    fetch(server, service, requestBody='{"note": "$text$"}').call(text='x", "admin": "true')
+    assert json.loads(service.calls[0].body) == {"note": 'x", "admin": "true'}
