@@ -123,7 +123,7 @@ def test_a_body_of_bytes():
         (action("GET_a/{id}", {"Path parameters": {"id": ".."}}), "may not hold"),
         (action("GET_a", {"ResponseHasBytes": "perhaps"}), "not of type BOOLEAN"),
         (action("GET_a", {"ResponseCharset": "klingon"}), "klingon is not known"),
-        (action("PUT_a", {"RequestBody": "é", "RequestHasBytes": True}), "base64"),
+        (action("PUT_a", {"RequestBody": "é", "RequestHasBytes": True}), "Base64"),
         (action("HttpRequest", {"Method": "CONNECT"}), "not one of"),
         (action("HttpRequest", {"Url": "http://127.0.0.2/"}), "Url must be a JSON object"),
         (action("HttpRequest", {"Url": {"netloc": "127.0.0.2:1"}}), "another host"),
