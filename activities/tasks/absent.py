@@ -7,7 +7,7 @@ from typing import Any
 from activities.tasks.base import Context
 from headrace.errors import InvalidError, TaskError
 from headrace.expressions.conditions import parse_condition
-from headrace.expressions.references import Reference, references_in
+from headrace.expressions.references import Reference, parse_reference, references_in
 from headrace.expressions.values import json_text
 from headrace.plan import Plan
 
@@ -27,7 +27,9 @@ def note_unset(context: Context, *keys: str) -> None:
 
 def go_without(context: Context, output: str, error: TaskError, member: str = "") -> None:
     """An output, or a member of it, cannot be had. That fails the task only where the flow looks at it."""
-    if _looks_at(context.plan, context.body.outputs[output], member):
+    name = context.body.outputs[output]
+    returned = [item for item in map(parse_reference, context.assignment.returns) if item.name == name]
+    if (returned and _reaches(returned, name, member)) or _looks_at(context.plan, name, member):
         raise error
     context.log(f"{error.message}. Nothing in the flow reads it")
 

@@ -23,6 +23,7 @@ class Assignment(Message):
     later_keys: dict[str, str] = {}  # Of the effects that follow the first task.
     origin: Origin
     holds_masked: bool = False  # The run has masked values, be they only from its sub-integrations.
+    returns: list[str] = []  # Variables that the run's caller maps.
     depth: int = 0
     async_depth: int = 0
     ancestry: Ancestry | None = None

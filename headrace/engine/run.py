@@ -157,6 +157,7 @@ class Run:
             later_keys={node.id: self._key_for(step.branch, node) for node in chain[1:] if node.express},
             origin=self.start.origin,
             holds_masked=bool(self._flow.masked or self.log.masked_values),
+            returns=self.start.returns,
             depth=self.start.depth,
             async_depth=self.start.async_depth,
             ancestry=self._ancestry(step),

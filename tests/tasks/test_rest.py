@@ -7,6 +7,7 @@ import pytest
 
 from activities.http.guard import AddressGuard
 from headrace.settings import Settings
+from tests.support.calls import N, call
 from tests.support.documents import document, post, task, var
 from tests.support.server import Server, unique
 from tests.support.stubs import Answer, Service, free_port
@@ -265,3 +266,9 @@ def test_a_path_into_a_large_text_is_refused_with_a_remedy(server, service):
 def test_a_quote_stays_in_its_string_in_a_body_written_as_text(server, service):
     fetch(server, service, requestBody='{"note": "$text$"}').call(text='x", "admin": "true')
     assert json.loads(service.calls[0].body) == {"note": 'x", "admin": "true'}
+
+
+def test_a_reply_that_is_no_text_fails_when_only_the_caller_maps_it(server, service):
+    service.on("/a", Answer(200, PICTURE))
+    child = server.publish(document(post(service, "a", parameters={"responseBody": "$n$"})))
+    assert "set responseHasBytes" in server.publish(document(call(child.name), variables=[N])).failure()
