@@ -121,6 +121,7 @@ class LoopProgress(Gathered):
     task: str
     kind: str
     fingerprint: str = ""
+    callee: str = ""
     elements: str = ""  # A digest of those that are done.
     mappings: str = ""  # A digest of what it takes from a pass.
     finished: list[FinishedPass] = []

@@ -25,12 +25,17 @@ def _mappings_digest(calls: Calls) -> str:
     return _digest([sorted(calls.collects), sorted(calls.overrides)])
 
 
+def _callee(calls: Calls) -> str:
+    return f"{calls.child.flow.trigger.id} of {calls.child.flow.integration}"
+
+
 def describe(calls: Calls, **gathered: Any) -> LoopProgress:
     node = calls.task
     return LoopProgress(
         task=node.id,
         kind=node.kind,
         fingerprint=node.fingerprint,
+        callee=_callee(calls),
         elements=_elements_digest(calls, gathered.get("done", 0)),
         mappings=_mappings_digest(calls),
         **gathered,
@@ -46,6 +51,8 @@ def still_fitting(calls: Calls, progress: LoopProgress) -> LoopProgress:
         raise _misfit(f"its list no longer begins with the {progress.done:,} elements that it had finished")
     if (progress.done or progress.finished) and progress.mappings != _mappings_digest(calls):
         raise _misfit("it now takes other variables from its passes than it kept of the finished ones")
+    if progress.callee not in ("", _callee(calls)) and any(item.progress.finished for item in progress.unfinished):
+        raise _misfit(f"it stopped inside {progress.callee}, and now calls {_callee(calls)}")
     same = [item.path[0] for item in progress.unfinished if _is_own(item) and _has_element(calls, item)]
     return progress.model_copy(
         update={

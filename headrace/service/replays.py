@@ -9,7 +9,7 @@ from headrace.engine.records import Original, Record, Start, State
 from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
 from headrace.expressions.values import Variables
 from headrace.operations.outbox import Outbox, left_by
-from headrace.plan import Mode
+from headrace.plan import Mode, Style
 from headrace.service.firing import Fired, deadline_in
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions, successor_id
@@ -90,8 +90,21 @@ class Replays:
             )
         root, is_child, _ = execution_id.partition(".")
         with suppress(NotFoundError):
-            if is_child and (await self.executions.get(root)).state is not State.SUCCEEDED:
-                raise ConflictError(f"execution {execution_id} is part of another, which resumes it; replay {root}")
+            if is_child:
+                await self._check_was_left_behind(execution_id, await self.executions.get(root))
+
+    async def _check_was_left_behind(self, execution_id: str, root: Record) -> None:
+        """A sub-integration resumes alone only where its caller went on without its work."""
+        if root.state is not State.SUCCEEDED:
+            raise ConflictError(
+                f"execution {execution_id} is part of another, which resumes it; replay {root.execution_id}"
+            )
+        tasks = (await self.versions.plan(root.plan)).tasks
+        calls = [entry for entry in root.entries if entry.task in tasks and tasks[entry.task].style is Style.CALL]
+        if any(entry.tries.count > 1 or entry.execution_attempt > 1 for entry in calls):
+            raise ConflictError(
+                f"execution {execution_id} is part of {root.execution_id}, which made its calls again and succeeded"
+            )
 
 
 def _taken(execution_id: str, successor: str) -> ConflictError:

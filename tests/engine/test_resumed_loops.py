@@ -116,3 +116,22 @@ def test_a_failure_policy_starts_the_loop_afresh(server, service):
     flow = document(loop, *charging(service), triggers=[private("each", "reserve")], variables=ITEMS)
     assert server.publish(flow).call(items=[1, 2]) == {"out": [11, 12]}
     assert (bodies(service, "/reserve"), len(keys(service, "/reserve"))) == (["1", "2", "1", "2"], 4)
+
+
+def test_what_one_integration_had_finished_does_not_count_for_another(server, service):
+    service.on("/charge", 503)
+    first, second = (server.publish(document(*charging(service), variables=[N])) for _ in range(2))
+    caller = server.publish(document(call(first.name), variables=[N]))
+    failed = caller.fire(n=1).reaches("FAILED")
+    server.publish(document(call(second.name), variables=[N]), caller.name)
+    error = replay(failed, **FROM_FAILURE).reaches("FAILED").outputs["ErrorInfo"]
+    assert f"now calls api_trigger/main of {second.name}" in error["message"]
+
+
+def test_a_call_that_a_retry_made_up_for_is_not_resumed(server, service):
+    fail_once(service, "/charge", "1")
+    child = server.publish(document(*charging(service), variables=[N]))
+    caller = server.publish(document(call(child.name, fields=retry("FIXED_INTERVAL", 1)), variables=[N]))
+    run = caller.fire(n=1).reaches("SUCCEEDED")
+    refusal = server.http.post(f"{run.children[0].path}:replay", json=FROM_FAILURE)
+    assert (refusal.status_code, run.id in refusal.text, bodies(service, "/charge")) == (409, True, ["1", "1"])
