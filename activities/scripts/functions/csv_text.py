@@ -19,7 +19,7 @@ _EXCEL_DECLARATION = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORE
 _ROWS_COMPARED = 20
 
 
-def parse(text: str, delimiter: str, overwrite_duplicates: bool) -> list[dict[str, str]]:
+def parse(text: str, delimiter: str, overwrite_duplicates: bool | None) -> list[dict[str, str]]:
     _check_is_character(delimiter)
     text = text.removeprefix("\ufeff")
     if "\0" in text[:4]:
@@ -41,10 +41,12 @@ def parse(text: str, delimiter: str, overwrite_duplicates: bool) -> list[dict[st
     # Spreadsheets also save empty columns.
     columns = [index for index, name in enumerate(header) if name.strip() or any(row[index].strip() for row in rows)]
     names = [header[index].strip() for index in columns]
-    if overwrite_duplicates:
-        _check_are_named(names, header_line)
-    else:
+    if overwrite_duplicates is False:
         names = _numbered(names)
+    else:
+        _check_are_named(names, header_line)
+    if overwrite_duplicates is None:
+        _check_none_is_lost(names, columns, rows)
     return [{name: row[index] for name, index in zip(names, columns, strict=True)} for row in rows]
 
 
@@ -110,6 +112,16 @@ def _check_are_named(names: list[str], line: int) -> None:
             f"the CSV's header (line {line}) has no name for {len(unnamed)} of its {len(names)} columns; remove any"
             " title above the header, or pass overwrite_duplicate_headers=false to have them numbered"
         )
+
+
+def _check_none_is_lost(names: list[str], columns: list[int], rows: list[list[str]]) -> None:
+    kept = dict(zip(names, columns, strict=True))
+    for name, index in zip(names, columns, strict=True):
+        if index != kept[name] and any(row[index] not in ("", row[kept[name]]) for row in rows):
+            raise ValueError(
+                f"the CSV has several columns named {quote(name)}, whose values differ; pass"
+                " overwrite_duplicate_headers=false to have them numbered, or true to keep the last"
+            )
 
 
 def _numbered(names: list[str]) -> list[str]:

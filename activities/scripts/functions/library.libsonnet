@@ -52,7 +52,7 @@ std {
   manifestXml(json, format='badgerfish', indent_output=false)::
     call('manifestXml', [json, string('format', format), indent_output]),
   match(str, regexp):: call('match', [string('str', str), string('regexp', regexp)]),
-  parseCsvWithHeader(input, delimiter=',', overwrite_duplicate_headers=true)::
+  parseCsvWithHeader(input, delimiter=',', overwrite_duplicate_headers=null)::
     call('parseCsvWithHeader', [string('input', input), delimiter, overwrite_duplicate_headers]),
   parseXml(xml, format='badgerfish'):: call('parseXml', [string('xml', xml), string('format', format)]),
   resolveJsonPath(obj, path):: call('resolveJsonPath', [obj, string('path', path)]),
