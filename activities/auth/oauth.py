@@ -126,9 +126,11 @@ def _edited(item: Item, **changes: Any) -> tuple[str, Body]:
 
 
 async def _ask_and_keep(http: Http, vault: Vault, item: Item, grant: dict[str, str], tls: SSLContext | None) -> Token:
-    issued = await _ask(http, item.name, _with_consent(AuthProfile.model_validate(item.body)), grant, tls)
+    client = _with_consent(AuthProfile.model_validate(item.body))
+    issued = await _ask(http, item.name, client, grant, tls)
     issued.refresh_token = issued.refresh_token or grant.get("refresh_token", "")
-    changes = {"access_token": issued, "auth_code": "", "renewing_until": 0}
+    spent = client.spent_token or (client.access_token or AccessToken()).refresh_digest
+    changes = {"access_token": issued, "auth_code": "", "renewing_until": 0, "spent_token": spent}
     await vault.change("auth profile", item.id, lambda current: _edited(current, **changes))
     return _as_token(issued)
 

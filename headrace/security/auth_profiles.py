@@ -1,5 +1,6 @@
 """Auth profiles and client certificates, in the shape of Google's `authConfigs` and `certificates`."""
 
+import hashlib
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from cryptography import x509
@@ -64,6 +65,10 @@ class AccessToken(Part):
     access_token_expire_time: AwareDatetime | None = None
     refresh_token: str = ""
 
+    @property
+    def refresh_digest(self) -> str:
+        return hashlib.sha256(self.refresh_token.encode()).hexdigest() if self.refresh_token else ""
+
 
 class OAuth2(Part):
     """All three grants. Each uses the fields that it needs."""
@@ -85,6 +90,7 @@ class OAuth2(Part):
     auth_code: str = ""
     access_token: AccessToken | None = None
     renewing_until: SkipJsonSchema[float] = 0  # Set by the worker that is spending the refresh token.
+    spent_token: SkipJsonSchema[str] = ""  # A digest of the refresh token that was given, once it has been used.
 
 
 class ServiceAccount(Part):

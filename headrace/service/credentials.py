@@ -41,6 +41,17 @@ def _keeping_secrets(old: Row, new: Row) -> Row:
     return {**new, "decryptedCredential": kept}
 
 
+def _keep_rotated_token(old: AuthProfile, new: AuthProfile) -> None:
+    """A file still holds the refresh token that it first gave, which the service may have replaced since."""
+    before, after = (item.decrypted_credential.oauth2_authorization_code for item in (old, new))
+    if not (before and after and after.access_token) or before.token_endpoint != after.token_endpoint:
+        return
+    if before.spent_token and before.spent_token == after.access_token.refresh_digest:
+        after.access_token, after.spent_token = before.access_token, before.spent_token
+    elif after.access_token != before.access_token:
+        after.spent_token = ""
+
+
 def _with_fields(body: Row, given: Row) -> Row:
     """A field that is given as null is cleared."""
     changed = body | {to_camel(key): value for key, value in given.items()}
@@ -64,9 +75,7 @@ class CredentialStore:
         return await self.vault.add(self.kind, _chosen_id(given), *self._read(given))
 
     async def edit(self, id_or_name: str, edit: Callable[[Row], Row]) -> Item:
-        return await self.vault.change(
-            self.kind, id_or_name, lambda item: self._read(_keeping_secrets(item.body, edit(item.body)))
-        )
+        return await self.vault.change(self.kind, id_or_name, lambda item: self._changed(item.body, edit(item.body)))
 
     async def put(self, name: str, given: Row) -> bool:
         """Set the fields that are given, or create it. Returns whether it is new."""
@@ -80,11 +89,18 @@ class CredentialStore:
         """What is stored, and what `put` would store."""
         with suppress(NotFoundError):
             old = (await self.get(name)).body
-            return old, self._read(_keeping_secrets(old, _with_fields(old, given)))[1]
+            return old, self._changed(old, _with_fields(old, given))[1]
         return None, self._read(given)[1]
 
     async def delete(self, id_or_name: str) -> None:
         await self.vault.remove(self.kind, id_or_name)
+
+    def _changed(self, old: Row, given: Row) -> tuple[str, Row]:
+        if self.kind == "certificate":
+            return self._read(given)
+        profile = checked(AuthProfile, _keeping_secrets(old, given))
+        _keep_rotated_token(AuthProfile.model_validate(old), profile)
+        return profile.display_name, profile.as_json()
 
     def _read(self, given: Row) -> tuple[str, Row]:
         found = checked(AuthProfile, given) if self.kind == "auth profile" else checked(Certificate, given)

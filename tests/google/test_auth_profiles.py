@@ -271,3 +271,15 @@ def test_profiles_are_encrypted_and_the_key_can_be_rotated(tmp_path, service):
         server.start()
         integration.call()
     assert sent(service) == ["Bearer hush-hush"]
+
+
+def test_applying_a_profile_again_keeps_its_rotated_refresh_token(server, service, tmp_path):
+    service.on("/token", *(issued("short", expires_in=1, refresh_token=f"r{n}") for n in range(2, 6)))
+    name, path = unique(), tmp_path / "profiles.json"
+    for given in ("r1", "r1", "new"):
+        client = {"tokenEndpoint": f"{service.url}/token", "accessToken": {"refreshToken": given}}
+        profile = {"displayName": name, "decryptedCredential": {"oauth2AuthorizationCode": client}}
+        path.write_text(json.dumps({"authConfigs": [profile]}))
+        server.command_line("apply", str(path))
+        calling(server, service, name).call()
+    assert [dict(parse_qsl(call.body))["refresh_token"] for call in service.to("/token")] == ["r1", "r2", "new"]
