@@ -29,12 +29,11 @@ def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
-def charset_of(content_type: str) -> str:
-    """The charset that a Content-Type declares, or else UTF-8."""
+def charset_of(content_type: str, usual: str = UTF_8) -> str:
+    """The charset that a Content-Type declares, or else the usual one."""
     header = Message()
     header["Content-Type"] = content_type
-    declared = None if _BINARY.fullmatch(media_type(content_type)) else header.get_content_charset()
-    return declared or UTF_8
+    return UTF_8 if _BINARY.fullmatch(media_type(content_type)) else header.get_content_charset() or usual
 
 
 def unpack(content: bytes, content_encoding: str, limit: int) -> bytes:

@@ -1,7 +1,10 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from activities.connectors.base import Call
-from activities.connectors.messages.payloads import read_publish
+from activities.connectors.messages.backend import Message
+from activities.connectors.messages.payloads import in_utf8, read_publish
 from headrace.errors import HeadraceError
 
 
@@ -26,3 +29,17 @@ def test_a_body_is_in_the_charset_that_its_type_declares():
 def test_a_body_that_cannot_be_sent_as_given(payload, words):
     with pytest.raises(HeadraceError, match=words):
         body(payload)
+
+
+@pytest.mark.parametrize(
+    ("content_type", "usual", "content"),
+    [
+        ("text/plain; charset=windows-1252", "UTF-8", "4 €".encode()),
+        ("", "windows-1252", "4 €".encode()),
+        ("", "UTF-8", b"4 \x80"),
+        ("application/octet-stream", "windows-1252", b"4 \x80"),
+    ],
+)
+def test_a_message_is_read_in_its_own_charset_or_its_connections(content_type, usual, content):
+    message = Message("1", b"4 \x80", {}, datetime.now(UTC), content_type=content_type)
+    assert in_utf8(message, usual).content == content

@@ -18,6 +18,7 @@ class Message:
     attributes: dict[str, str]
     publish_time: datetime
     ordering_key: str = ""
+    content_type: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from activities.connectors.base import Call, Connector, Result, needing_extra
 from activities.connectors.messages.backend import Backend, Message, short_topic, subscription_name
 from activities.connectors.messages.options import Options, PubSubOptions, RabbitOptions, read_options
-from activities.connectors.messages.payloads import read_publish
+from activities.connectors.messages.payloads import in_utf8, read_publish
 from headrace.errors import TaskError
 from headrace.security.connections import Connection
 
@@ -28,7 +28,7 @@ class Broker(Connector):
         self._loaded: Backend | None = None
 
     async def call(self, call: Call) -> Result:
-        message = read_publish(call, self._options.topic)
+        message = read_publish(call, self._options.topic, self._options.charset)
         backend = await self._backend()
         async with self._within(call.timeout):
             return Result([{"messageId": await backend.publish(message)}])
@@ -52,7 +52,7 @@ class Broker(Connector):
 
         async def offer(message: Message) -> bool:
             try:
-                await handle(message)
+                await handle(in_utf8(message, self._options.charset))
             except Exception as error:
                 _log.warning("message %s of %s will be delivered again: %r", message.id, topic, error)
                 return False

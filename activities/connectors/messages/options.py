@@ -1,10 +1,11 @@
 """The options of a messages connection."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, ValidationError
 from pydantic.alias_generators import to_camel
 
+from headrace.charsets import UTF_8, known_charset
 from headrace.errors import TaskError
 from headrace.security.connections import Connection
 
@@ -14,6 +15,7 @@ class Options(BaseModel):
 
     topic: str = ""  # For payloads that name none.
     subscriptions: dict[str, str] = {}  # By topic: an existing queue or subscription, read in place of our own.
+    charset: Annotated[str, AfterValidator(known_charset)] = UTF_8  # Of messages that declare none.
 
 
 class RabbitOptions(Options):

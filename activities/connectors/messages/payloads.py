@@ -1,18 +1,19 @@
-"""Reads `publishMessage` as Google's Pub/Sub and RabbitMQ connectors spell it."""
+"""Reads `publishMessage` as Google's Pub/Sub and RabbitMQ connectors spell it, and the text of what arrives."""
 
 import hashlib
 import uuid
+from dataclasses import replace
 from typing import Any
 
 from activities.connectors.base import Call
-from activities.connectors.messages.backend import Outgoing, short_topic
+from activities.connectors.messages.backend import Message, Outgoing, short_topic
 from headrace.bodies import charset_of
-from headrace.charsets import encode, from_base64
-from headrace.errors import TaskError
+from headrace.charsets import UTF_8, decode, encode, from_base64
+from headrace.errors import InvalidError, TaskError
 from headrace.expressions.values import DataType, adopt, quote, to_text
 
 
-def read_publish(call: Call, default_topic: str) -> Outgoing:
+def read_publish(call: Call, default_topic: str, charset: str = UTF_8) -> Outgoing:
     if call.operation != "EXECUTE_ACTION" or call.action.lower() != "publishmessage":
         asked = quote(call.action or call.operation)
         raise TaskError(f"a messages connection offers the action publishMessage, not {asked}", 400)
@@ -29,15 +30,24 @@ def read_publish(call: Call, default_topic: str) -> Outgoing:
         raise TaskError("publishMessage needs a topic: name one in the payload, or in the connection's options", 400)
 
     content_type = to_text(fields.get("contenttype", ""))
-    data = _body(fields, content_type)
+    data = _body(fields, charset_of(content_type, charset))
     attributes = _attributes(fields.get("attributes") or fields.get("messageheaders") or {})
     return Outgoing(_message_id(call, data), topic, data, attributes, key, content_type)
 
 
-def _body(fields: dict[str, Any], content_type: str) -> bytes:
+def in_utf8(message: Message, usual_charset: str) -> Message:
+    """Bytes that are no text in their charset stay as they are."""
+    try:
+        text = decode(message.content, charset_of(message.content_type, usual_charset))
+        return replace(message, content=encode(text, UTF_8))
+    except InvalidError:
+        return message
+
+
+def _body(fields: dict[str, Any], charset: str) -> bytes:
     if "messagebytes" in fields:
         return from_base64(to_text(fields["messagebytes"]), "messageBytes")
-    return encode(to_text(fields["message"]), charset_of(content_type), "the message")
+    return encode(to_text(fields["message"]), charset, "the message")
 
 
 def _attributes(given: Any) -> dict[str, str]:

@@ -182,7 +182,8 @@ def _with_new_id(incoming: AbstractIncomingMessage) -> aio_pika.Message:
 def _read(incoming: AbstractIncomingMessage, message_id: str) -> Message:
     attributes = {name: _header_text(value) for name, value in incoming.headers.items()}
     key = attributes.pop(_FIRST_KEY, incoming.routing_key or "")
-    return Message(message_id, incoming.body, attributes, incoming.timestamp or datetime.now(UTC), key)
+    time = incoming.timestamp or datetime.now(UTC)
+    return Message(message_id, incoming.body, attributes, time, key, incoming.content_type or "")
 
 
 def _header_text(value: object) -> str:
