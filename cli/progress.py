@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import typer
 
 from cli.arguments import plain_text
-from headrace.engine.records import Entry, Record, State, TaskState
+from headrace.engine.records import Entry, Record, State, Suspension, TaskState
 from headrace.security.links import Links
 
 _LOOKS = {
@@ -29,8 +29,8 @@ class ProgressPrinter:
     def show(self, record: Record) -> None:
         self._print_new(self._lines(record))
 
-    def show_decisions(self, record: Record) -> None:
-        self._print_new(self._decisions(record))
+    def show_decisions(self, suspensions: list[Suspension]) -> None:
+        self._print_new(self._decisions(suspensions))
 
     def _print_new(self, lines: Iterator[str]) -> None:
         seen: Counter[str] = Counter()
@@ -40,8 +40,8 @@ class ProgressPrinter:
                 typer.echo(line, err=True)
         self._shown |= seen
 
-    def _decisions(self, record: Record) -> Iterator[str]:
-        for suspension in record.suspensions:
+    def _decisions(self, suspensions: list[Suspension]) -> Iterator[str]:
+        for suspension in suspensions:
             if suspension.decision is None:
                 link = self._links and self._links.make(suspension, "the command line")
                 how = f"at {link}" if link else f"with `headrace suspensions approve {suspension.id}`, or `reject`"
@@ -51,7 +51,7 @@ class ProgressPrinter:
         for entry in record.entries:
             if entry.state in _LOOKS:
                 yield from _describe(entry)
-        yield from self._decisions(record)
+        yield from self._decisions(record.suspensions)
         if record.state.final:
             seconds = (record.update_time - record.create_time).total_seconds()
             colour = "green" if record.state is State.SUCCEEDED else "red"

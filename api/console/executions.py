@@ -63,6 +63,7 @@ async def show(request: Request, service: UsesService, caller: Who, execution_id
         marks=marks_of(record, drawing),
         taken=arrows_taken(found.unmasked, found.plan, drawing),
         most_rows=_MOST_ROWS,
+        pending=await service.runs.pending_decisions(record),
         can_resume=found.unmasked.progress is not None,
         event=await service.events.left_by(record) if in_outbox else None,
         temporal=f"{settings.temporal_ui}/{in_temporal}" if settings.temporal_ui else "",

@@ -30,14 +30,19 @@ def _path(execution_id: str) -> str:
 async def _follow(server: Remote, execution_id: str) -> Any:
     """Print an execution's progress until it ends, and return its record."""
     from cli.progress import ProgressPrinter
+    from headrace.engine.callees import decisions_below
     from headrace.engine.records import Record
 
-    progress, pause = ProgressPrinter(), 0.05
+    async def read(child: str) -> Record:
+        return Record.model_validate(await server.call("GET", f"/executions/{segment(child)}"))
+
+    progress, pause, ended = ProgressPrinter(), 0.05, set[str]()
     while True:
         found = await server.call("GET", f"/executions/{segment(execution_id)}")
         progress.show(record := Record.model_validate(found))
         if record.state.final:
             return found
+        progress.show_decisions(await decisions_below(record, read, ended))
         await asyncio.sleep(pause := min(pause * 1.5, 1))
 
 

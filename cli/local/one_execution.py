@@ -9,7 +9,8 @@ from cli.progress import ProgressPrinter
 from cli.server.logs import configure_logging
 from cli.server.startup import publish_locally
 from cli.server.wiring import Parts, listen, open_parts, working
-from headrace.engine.records import Record, TaskState
+from headrace.engine.callees import decisions_below
+from headrace.engine.records import Record
 from headrace.expressions.values import Variables
 from headrace.plan import Mode, Trigger
 from headrace.settings import Settings
@@ -39,23 +40,12 @@ async def _follow(parts: Parts, execution_id: str) -> Record:
     try:
         while not (await asyncio.wait([result], timeout=0.4))[0]:
             progress.show(record := await parts.service.runs.read(execution_id))
-            await _show_decisions_below(parts, record, progress, ended)
+            progress.show_decisions(await decisions_below(record, parts.executions.get, ended))
     finally:
         result.cancel()
     progress.show(await parts.service.runs.fit_to_show(record := result.result()))
     await _follow_children(parts, record)
     return record
-
-
-async def _show_decisions_below(parts: Parts, record: Record, progress: ProgressPrinter, ended: set[str]) -> None:
-    """A run that waits through a sub-integration's pause has no suspension of its own."""
-    if any(entry.state is TaskState.SUSPENDED for entry in record.entries):
-        for child in (item for item in record.sub_executions if item.awaited and item.id not in ended):
-            found = await parts.executions.get(child.id)
-            if found.state.final:
-                ended.add(child.id)
-            progress.show_decisions(found)
-            await _show_decisions_below(parts, found, progress, ended)
 
 
 async def _follow_children(parts: Parts, record: Record) -> None:

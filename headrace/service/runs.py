@@ -7,7 +7,8 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
-from headrace.engine.records import Record, State
+from headrace.engine.callees import decisions_below
+from headrace.engine.records import Record, State, Suspension
 from headrace.errors import InvalidError, NotFoundError, shorten
 from headrace.expressions.filters import Filter
 from headrace.expressions.values import Variables
@@ -58,6 +59,11 @@ class Runs:
         mask = await self.masking.mask_of(await self.executions.get(record.execution_id))
         inputs = (await self.executions.start_of(record.execution_id)).inputs
         return await asyncio.to_thread(mask.variables, inputs)
+
+    async def pending_decisions(self, record: Record) -> list[Suspension]:
+        """Its own, and those of the sub-integrations that it waits for."""
+        own = [item for item in record.suspensions if not item.decision]
+        return own + await decisions_below(record, self.read, set())
 
     async def replays_of(self, record: Record) -> list[str]:
         return await self.search.replays_of(record.execution_id) if record.state.final else []

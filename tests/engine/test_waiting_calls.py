@@ -1,11 +1,13 @@
 """`executionStrategy: WAIT`, timers in sub-integrations, and what a cancel keeps."""
 
+from subprocess import PIPE, Popen
+
 import pytest
 
 from tests.support.calls import ITEMS, N, call, for_each, parallel
 from tests.support.documents import document, plus, post, private, retry, task, var
 from tests.support.outbox import events_of, failed_events
-from tests.support.server import Execution
+from tests.support.server import HEADRACE, Execution, environment
 from tests.support.waiting import eventually
 
 WAIT = {"executionStrategy": "WAIT"}
@@ -105,3 +107,17 @@ def test_a_cancel_shows_the_attempt_under_way(engine, service, retries):
     eventually(lambda: service.calls)
     entry = entry_of(run.cancel().reaches("CANCELLED"), "charge")
     assert (entry["tries"]["count"], "may have had its effect" in entry["lines"][0]) == (1, True)
+
+
+def test_the_callers_page_and_progress_show_what_its_callee_waits_for(server):
+    inner = server.publish(document(task("SuspendTask", "wait"), variables=[N]))
+    run = server.publish(document(call(inner.name, **WAIT), variables=[N])).fire(n=1).reaches("SUSPENDED")
+    (pending,) = server.ok("GET", f"/executions/{run.children[0].id}")["suspensions"]
+    assert f'id="suspension-{pending["id"]}"' in server.http.get(f"/console/executions/{run.id}").text
+    follow = [HEADRACE, "executions", "show", "--follow", run.id]
+    with Popen(follow, env=environment(url=server.url), stdout=PIPE, stderr=PIPE, text=True) as following:
+        try:
+            assert any(f"suspensions approve {pending['id']}" in line for line in following.stderr)
+        finally:
+            run.children[0].decide("wait")
+        following.communicate()
