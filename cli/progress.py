@@ -25,6 +25,7 @@ class ProgressPrinter:
     def __init__(self, links: Links | None = None) -> None:
         self._links = links
         self._shown: Counter[str] = Counter()
+        self._offered: set[str] = set()  # By the suspension's id, since its link differs each second.
 
     def show(self, record: Record) -> None:
         self._print_new(self._lines(record))
@@ -42,7 +43,8 @@ class ProgressPrinter:
 
     def _decisions(self, suspensions: list[Suspension]) -> Iterator[str]:
         for suspension in suspensions:
-            if suspension.decision is None:
+            if suspension.decision is None and suspension.id not in self._offered:
+                self._offered.add(suspension.id)
                 link = self._links and self._links.make(suspension, "the command line")
                 how = f"at {link}" if link else f"with `headrace suspensions approve {suspension.id}`, or `reject`"
                 yield f"Decide {plain_text(suspension.label)} {how}"
