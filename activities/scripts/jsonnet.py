@@ -54,7 +54,7 @@ def _evaluate(script: Script) -> str:
     try:
         text: str = _gojsonnet.evaluate_snippet(
             _FILE,
-            script.source,
+            _with_strict_std(script.source),
             ext_vars={key: script.variables[name] for name, key in keys.items()},
             ext_codes={name: f"std.parseJson(std.extVar({json.dumps(key)}))" for name, key in keys.items()},
             import_callback=partial(_import, refused),
@@ -66,6 +66,14 @@ def _evaluate(script: Script) -> str:
     if refused:
         raise _refusal(refused[0], script.source)
     return text
+
+
+def _with_strict_std(source: str) -> str:
+    """Gives `std` the library's functions that decode bytes. The template's lines keep their numbers."""
+    if not (used := [name for name in ("base64Decode", "decodeUTF8") if name in source]):
+        return source
+    fields = ", ".join(f'{name}:: (import "functions").{name}' for name in used)
+    return f"(function(std) {source}\n)(std {{ {fields} }})"
 
 
 def _import(refused: list[str], _folder: str, name: str) -> tuple[str, bytes]:

@@ -9,6 +9,7 @@ from activities.scripts.function_names import FUNCTION_NAMES
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 RESULTS = {
+    "[std.base64Decode('R3LDvMOfZQ=='), f.base64Decode('YQ'), std.decodeUTF8([195, 188])]": ["Grüße", "a", "ü"],
     "[f.avg(arr=[1, 2]), f.sum(arr=[1, 2]), f.maxArray(arr=[1, 2]), f.minArray(arr=[2, 1])]": [1.5, 3, 2, 1],
     "[f.contains(arr=[1], elem=1), f.remove(arr=[1, 2, 1], elem=1)]": [True, [2, 1]],
     "f.removeAt(arr=[1, 2, 3], index=1)": [1, 3],
@@ -81,6 +82,9 @@ ERRORS = {
     "f.parseCsvWithHeader('a,a\\n1,2')": 'several columns named "a"',
     "f.parseCsvWithHeader('a\\n1,2')": "line 2 of the CSV has 2 fields, its header 1",
     "f.manifestCsv([1])": "each row must be an object, not 1",
+    "std.base64Decode('Y2Fm6Q==')": "not text in the charset UTF-8",
+    "f.base64Decode('Y2Fm6Q==')": "use base64DecodeBytes",
+    "std.decodeUTF8([255])": "the byte 0xFF",
     "f.parseXml('<a>')": "parseXml: Premature end of data",
     "f.parseXml('<a/>', 'jsonml')": 'format must be "badgerfish"',
     "f.manifestXml({a: 1, b: 2})": "one member, the root element",

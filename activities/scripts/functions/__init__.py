@@ -10,11 +10,15 @@ from typing import Any
 
 from activities.scripts.functions import csv_text, dates, queries, xml_text
 from activities.scripts.script import Script
+from headrace.charsets import UTF_8, decode, from_base64
 
 LIBRARY = Path(__file__).with_name("library.libsonnet").read_bytes()
 
+_BYTES_REMEDY = "use base64DecodeBytes for other bytes"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "base64Decode": lambda text: decode(from_base64(text, "it"), UTF_8, "what it stands for", _BYTES_REMEDY),
     "dateFormat": dates.reformat,
+    "decodeUTF8": lambda numbers: decode(bytes(numbers), UTF_8),
     "groupBy": queries.positions_by_key,
     "manifestCsv": csv_text.manifest,
     "manifestXml": xml_text.manifest,

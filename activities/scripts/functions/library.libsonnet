@@ -16,6 +16,10 @@ local transpose(name, arrays) =
   );
 
 std {
+  // Those of std replace bytes that are no UTF-8.
+  base64Decode(str):: call('base64Decode', [string('str', str)]),
+  decodeUTF8(arr):: call('decodeUTF8', [expect('array', 'arr', arr)]),
+
   // As in std, with the names that Google gives to the parameters.
   equalsIgnoreCase(str1, str2):: std.equalsIgnoreCase(str1, str2),
   get(object, field, default=null, includeHidden=true):: std.get(object, field, default, includeHidden),
