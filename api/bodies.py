@@ -56,7 +56,9 @@ class Body:
             # One in chunks does not say how large it will be.
             expected = size if self._announced or self._is_complete else limits.REQUEST_BYTES
             weight = min(expected * self._growth, limits.REQUEST_BYTES)
-            await self._held.enter_async_context(self._admission.room_for_body(self._scope["path"], weight))
+            # Those without a key have one share between them, or two slow uploads could take all the room.
+            route = self._scope["path"] if self._scope.get("caller") else ""
+            await self._held.enter_async_context(self._admission.room_for_body(route, weight))
             self._has_room = True
 
     async def _discard_the_rest(self) -> None:

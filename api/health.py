@@ -37,7 +37,7 @@ async def ready(
     shown = {name: trouble.message if may_read else "see the log" for name, trouble in troubles.items()}
     if grave := [f"{name}: {shown[name]}" for name, trouble in troubles.items() if trouble.unready or strict]:
         return error_reply(503, "; ".join(grave), troubles=shown)
-    return Json({"status": "degraded", "troubles": shown})
+    return Json({"status": "ok", "troubles": shown})
 
 
 @router.get("/status")

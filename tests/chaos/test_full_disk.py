@@ -33,5 +33,9 @@ def test_without_room_for_large_values_events_are_refused_and_results_wait(tmp_p
         eventually(lambda: server.log.count("a large value cannot be stored") > 7)
         described = server.temporal(lambda client: client.get_workflow_handle(run.id).describe())
         assert (described.raw_description.pending_activities[0].attempt, service.paths) == (1, ["/fetch"])
+        unready = server.http.get("/readyz")
+        assert (unready.status_code, "cannot be written to" in unready.json()["troubles"]["disk"]) == (503, True)
+        assert "Trouble with disk" in server.log
         blocked.unlink()
+        eventually(lambda: server.http.get("/readyz").is_success)
         assert list(run.reaches("SUCCEEDED").outputs.values()) == [LARGE]

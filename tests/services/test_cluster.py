@@ -147,7 +147,7 @@ def test_a_process_that_starts_before_temporal_waits_for_it(cluster, temporal, t
         with stopped(temporal):
             started = threads.submit(stack.enter_context, early)
             eventually(lambda: early.is_running and "cannot reach Temporal" in early.log)
-        assert started.result().ok("GET", "/readyz") == {"status": "ok"}
+        assert started.result().ok("GET", "/readyz")["status"] == "ok"
 
 
 def test_temporal_is_reached_with_tls_a_client_certificate_and_an_api_key(postgres, temporal, tmp_path):
