@@ -1,10 +1,11 @@
 """What a run has finished, so that a replay can go on from its point of failure."""
 
+from headrace.engine.overwritten import check_left_out, stale_after_undoing, without_overwritten
 from headrace.engine.records import Failure, Finished, LoopProgress, Progress
 from headrace.engine.version import STOPPED_WORK_IS_KEPT
 from headrace.errors import InvalidError
 from headrace.expressions.values import Variables
-from headrace.plan import Flow, Node, Style, reachable
+from headrace.plan import Flow, Node, Style
 
 
 def check_fit(progress: Progress, flow: Flow) -> None:
@@ -20,6 +21,7 @@ def check_fit(progress: Progress, flow: Flow) -> None:
                 f"the published version of {flow.integration} no longer fits the failed run: its {how} task "
                 f"{item.task} ({item.kind}) is gone, renumbered or of another kind; start it from the beginning"
             )
+    check_left_out(progress.finished, flow)
     if lost := next((loop for loop in progress.loops if loop.is_lost), None):
         raise InvalidError(
             f"the workflow of task {lost.task} was terminated, so nobody knows which of its passes had finished; "
@@ -38,13 +40,14 @@ class Ledger:
         self._keyed = (Style.EFFECT, Style.CALL) if engine >= STOPPED_WORK_IS_KEPT else (Style.EFFECT,)
         self._finished: list[Finished] = []
         self._reusable = {item.task: item for item in resume.finished} if resume else {}
+        self._left_out: dict[str, list[str]] = {}
         self._keys = dict(resume.keys) if resume else {}
         self._loops = {item.task: item for item in resume.loops} if resume else {}
 
     @property
     def progress(self) -> Progress:
         """What a replay did not get to reuse is still finished, should it be replayed as well."""
-        finished = [*self._finished, *self._reusable.values()]
+        finished = without_overwritten([*self._finished, *self._reusable.values()], self._flow)
         return Progress(finished=finished, keys=self._keys, loops=list(self._loops.values()))
 
     def is_reusable(self, task: str) -> bool:
@@ -53,7 +56,10 @@ class Ledger:
     def take_reusable(self, ready: list[str]) -> Finished | None:
         """In the order in which they first finished, so that conditions see what they saw then."""
         task = next((task for task in self._reusable if task in ready), None)
-        return self._reusable.pop(task) if task else None
+        if not task:
+            return None
+        self._left_out[task] = self._reusable[task].left_out
+        return self._reusable.pop(task)
 
     def key_for(self, node: Node, fresh: str) -> str:
         return self._keys.get(node.id, fresh) if node.style in self._keyed else fresh
@@ -75,13 +81,17 @@ class Ledger:
         self._loops.pop(node.id, None)
         self._finished.append(
             Finished(
-                task=node.id, kind=node.kind, fingerprint=node.fingerprint, writes=writes, ignored_error=ignored_error
+                task=node.id,
+                kind=node.kind,
+                fingerprint=node.fingerprint,
+                writes=writes,
+                ignored_error=ignored_error,
+                left_out=self._left_out.pop(node.id, []),
             )
         )
 
     def forget(self, undone: Node) -> None:
         """An undone task is repeated under a new key, and so is all that was computed from its outputs."""
-        below = (self._flow.tasks[task] for task in reachable(self._flow.tasks, [undone.next]))
-        stale = {undone.id, *(node.id for node in below if node.style in (Style.DATA, Style.SCRIPT))}
+        stale = stale_after_undoing([undone], self._flow)
         self._keys.pop(undone.id, None)
         self._finished = [item for item in self._finished if item.task not in stale]

@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -11,20 +12,48 @@ from headrace.engine.masked_values import MaskedValues
 from headrace.engine.outcome import Outcome
 from headrace.engine.records import Attempt, Entry, Failure, Record, Start, State, Suspension, TaskState
 from headrace.expressions.references import EXECUTION_MODE
-from headrace.expressions.values import Variables, is_larger_than
+from headrace.expressions.values import Variables, is_larger_than, json_text
 from headrace.plan import Node, Pause
 
 _PREVIEW = reprlib.Repr()
 _PREVIEW.maxlevel = 3
+_SMALL_BYTES = 1_200  # No longer than a shortened text.
+_LONGEST_PREVIEW = 16_000
 _CUT = re.compile(r"(?:\.\.\.)? \(shortened in this log(?:; the whole value has ([0-9,]+) characters)?\)\Z")
 
 
-def for_the_log(value: Any) -> Any:
-    if not is_larger_than(value, limits.LOGGED_VALUE_BYTES):
+def for_the_log(value: Any, size: int = limits.LOGGED_VALUE_BYTES) -> Any:
+    if not is_larger_than(value, size):
         return value
     if isinstance(value, str):
         return f"{value[:1000]}... (shortened in this log; the whole value has {len(value):,} characters)"
     return f"{_PREVIEW.repr(value)} (shortened in this log)"
+
+
+@dataclass
+class Allowance:
+    """So many bytes of values are shown. After those, all but small ones are shortened."""
+
+    left: int
+
+    def fit(self, values: Variables) -> Variables:
+        return {name: self._fit(value) for name, value in values.items()}
+
+    def _fit(self, value: Any) -> Any:
+        if not is_larger_than(value, _SMALL_BYTES) or (is_shortened(value) and len(value) <= _LONGEST_PREVIEW):
+            return value
+        shown = for_the_log(value, min(self.left, limits.LOGGED_VALUE_BYTES))
+        self.left = max(self.left - len(json_text(shown)), 0)
+        return shown
+
+    def entry(self, entry: Entry, **changes: Any) -> Entry:
+        return entry.model_copy(update={"writes": self.fit(entry.writes), **changes})
+
+
+def _before_a_restart(entries: list[Entry]) -> list[Entry]:
+    """The latest are kept, and are the first to keep their values."""
+    allowance = Allowance(limits.LOGGED_BYTES)
+    return [allowance.entry(entry) for entry in entries[::-1][: limits.LOGGED_ENTRIES_BEFORE_A_RESTART]][::-1]
 
 
 def is_shortened(value: Any) -> bool:
@@ -60,7 +89,8 @@ class Log:
         self._created = earlier.create_time if earlier else self._updated
         self._began = max(self._updated, start.start_at or self._updated)
         self._earlier_attempts = earlier.attempts if earlier else []
-        self._entries = earlier.entries if earlier else []
+        self._entries = _before_a_restart(earlier.entries) if earlier else []
+        self._allowance = Allowance(limits.LOGGED_BYTES)
         self._sub_executions = earlier.sub_executions if earlier else []
         self._attempt = len(self._earlier_attempts) + 1
         self.masked_values = MaskedValues()
@@ -85,10 +115,10 @@ class Log:
     def note(self, entry: Entry, outcome: Outcome) -> None:
         self.masked_values.note(self._start.flow.masked, outcome.writes)
         self.masked_values.merge(outcome.masked_values)
-        entry.writes.update({name: for_the_log(value) for name, value in outcome.writes.items()})
+        entry.writes.update(self._allowance.fit(outcome.writes))
         entry.lines += outcome.lines
         entry.tries = outcome.tries if outcome.tries.count else entry.tries
-        self._entries += [inner.model_copy(update={"execution_attempt": self._attempt}) for inner in outcome.entries]
+        self._entries += [self._allowance.entry(inner, execution_attempt=self._attempt) for inner in outcome.entries]
         known = {item.id for item in self._sub_executions} if outcome.sub_executions else ()
         self._sub_executions += [item for item in outcome.sub_executions if item.id not in known]
         self._updated = self.now()

@@ -11,7 +11,7 @@ from headrace import limits
 from headrace.engine import resuming
 from headrace.engine.conditions import holds
 from headrace.engine.ledger import check_fit
-from headrace.engine.log import with_those_given
+from headrace.engine.log import Allowance, with_those_given
 from headrace.engine.masked_values import MaskedValues
 from headrace.engine.outcome import Calls, Outcome
 from headrace.engine.records import (
@@ -96,6 +96,7 @@ class Loop(Gathered):
     sub_executions: list[SubExecution] = []
     entries: list[Entry] = []
     masked_values: MaskedValues = MaskedValues()
+    logged_bytes: int = 0
     left_paused: int = 0
     # What an earlier run left: how many passes need not be repeated, and those of its last batch.
     reused: int = 0
@@ -337,10 +338,12 @@ class Loop(Gathered):
             self.masked_values.merge(record.masked_values)
         private = self.calls.child.flow.trigger.is_private
         if private and (failed or self.done <= limits.LOGGED_PASSES):
+            allowance = Allowance(limits.LOGGED_BYTES - self.logged_bytes)
             for entry in record.entries[: _LOGGED_ENTRIES - len(self.entries)]:
                 entry.ancestors = [(self.calls.task.id, self.done), *entry.ancestors]
                 entry.integration = entry.integration or record.integration
-                self.entries.append(entry)
+                self.entries.append(allowance.entry(entry))
+            self.logged_bytes = limits.LOGGED_BYTES - allowance.left
 
     def _fail(self, error: HeadraceError, location: str) -> None:
         if self.error is None:

@@ -83,6 +83,7 @@ class Finished(Message):
     fingerprint: str = ""
     writes: Variables = {}
     ignored_error: Failure | None = None
+    left_out: list[str] = []  # Large values that the next tasks overwrote.
 
 
 class Gathered(Message):

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any, Literal
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, delete, func, insert, select, update
 
 from headrace import limits
-from headrace.engine.log import for_the_log
+from headrace.engine.log import Allowance
 from headrace.engine.records import Failure, Original, Progress
 from headrace.errors import ConflictError, NotFoundError, shorten
 from headrace.expressions.values import Variables, json_text
@@ -130,6 +131,12 @@ def _remove(connection: Connection, where: Where) -> int:
     return removed
 
 
+def _for_lists(parameters: Variables) -> Variables:
+    first = dict(islice(parameters.items(), limits.SHOWN_EVENT_PARAMETERS))
+    rest = {"...": f"{hidden:,} more are not shown"} if (hidden := len(parameters) - len(first)) else {}
+    return Allowance(limits.SHOWN_EVENT_BYTES).fit(first) | rest
+
+
 def _cause(message: str) -> str:
     """Failures that differ only in ids and numbers have one cause. A status of three digits is kept."""
     return shorten(re.sub(r"\b(?!\d{3}\b)[0-9a-f-]*\d[0-9a-f-]*\b|\0", "#", message[:400]), 200)
@@ -149,7 +156,7 @@ class Outbox:
         now, shown = datetime.now(UTC), new.content.inputs if new.shown is None else new.shown
         row = {
             **{"key": new.key, "integration": new.integration, "trigger": new.trigger, "recipe": new.recipe},
-            "parameters": json_text({name: for_the_log(value) for name, value in shown.items()}),
+            "parameters": json_text(_for_lists(shown)),
             "execution_id": None if new.content.for_action else new.key.removeprefix("failed:"),
             "remaining_retries": retries or self._settings.outbox_retries,
             "content": new.content.model_dump_json(exclude_defaults=True),
