@@ -4,13 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import PlainTextResponse, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from api.access import Role, allow, anyone
 from api.errors import error_reply
 from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace import health
+from headrace.metrics import as_text
 
 router = APIRouter(tags=["Server"], route_class=JsonRoute)
 
@@ -54,5 +55,5 @@ async def status(request: Request, service: UsesService) -> dict[str, str | None
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics() -> Response:
-    """This process's counters, for Prometheus."""
-    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+    """The counters of this process and its further workers, for Prometheus."""
+    return Response(as_text(), media_type=CONTENT_TYPE_LATEST)

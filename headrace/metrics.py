@@ -1,8 +1,10 @@
-"""What `/metrics` reports. Each process counts its own work."""
+"""What `/metrics` reports. Each process counts its own work, and `serve` adds its further workers' counts."""
 
 import logging
+from collections.abc import Iterable
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import REGISTRY, Counter, Histogram, Metric, generate_latest
+from prometheus_client.parser import text_string_to_metric_families
 
 from headrace.engine.records import Record
 
@@ -19,6 +21,25 @@ DURATION = Histogram(
 )
 ATTEMPTS = Counter("headrace_task_attempts", "Attempts at tasks", ["kind", "result"])
 REQUESTS = Histogram("headrace_request_seconds", "HTTP requests", ["method", "route", "status"])
+
+OF_FURTHER_WORKERS: dict[int, str] = {}  # The latest text that each has sent.
+
+
+class _AllProcesses:
+    def collect(self) -> Iterable[Metric]:
+        families = {
+            family.name: family for family in text_string_to_metric_families(generate_latest(REGISTRY).decode())
+        }
+        for number, text in sorted(OF_FURTHER_WORKERS.items()):
+            for family in text_string_to_metric_families(text):
+                merged = families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+                for sample in family.samples:
+                    merged.add_sample(sample.name, {**sample.labels, "worker": str(number)}, sample.value)
+        return families.values()
+
+
+def as_text() -> bytes:
+    return generate_latest(_AllProcesses() if OF_FURTHER_WORKERS else REGISTRY)
 
 
 def report_end(record: Record) -> None:

@@ -71,6 +71,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     encrypt_payloads: bool = False
     drain: Seconds = 5
+    workers: Annotated[int, Field(ge=1, le=64)] = 1
     log_format: Literal["text", "json"] = "text"
     otlp_endpoint: WebAddress | None = None
 
@@ -100,6 +101,7 @@ class Settings(BaseSettings):
     worker_timeout: Annotated[Seconds, Field(ge=2, le=120)] = 30
     max_descendants: Annotated[int, Field(ge=1)] = 50_000
     retention: Annotated[Seconds, Field(ge=3600)] = 32 * 86400
+    store_retention: Annotated[Seconds, Field(ge=3600)] | None = None
     payload_url: str | None = None
 
     project_id: str = "default"

@@ -31,6 +31,9 @@ def serve(
     host: Host = None,
     data_dir: DataDir = None,
     watch: Annotated[bool, typer.Option("--watch", help="Publish the files again when they are saved.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=64, help="Worker processes, this one included.", show_default="1")
+    ] = None,
     config: Config = None,
     config_files: ConfigFiles = None,
     environment: Environment = None,
@@ -45,7 +48,7 @@ def serve(
     from headrace.settings import load_settings
 
     with reporting_errors():
-        settings = load_settings(port=port, host=host, data_dir=data_dir)
+        settings = load_settings(port=port, host=host, data_dir=data_dir, workers=workers)
         options = ConfigOptions(config or [], environment, config_files or [], unset or [], reset)
         asyncio.run(serve_until_stopped(settings, Selection(paths or [], options, keeps_config=True), watch))
 
@@ -64,6 +67,7 @@ def worker(
     host: Host = None,
     data_dir: DataDir = None,
     _: TaskModules = None,
+    tied_to: Annotated[int | None, typer.Option(hidden=True, help="The socket of `serve --workers`.")] = None,
 ) -> None:
     """Start only a worker, on an outside Temporal. Any number may run."""
     from cli.server.serve import run_half
@@ -72,7 +76,7 @@ def worker(
     with reporting_errors():
         # Approval links lead to the API, whatever port this worker has.
         settings = load_settings(port=port, host=host, data_dir=data_dir, public_url=load_settings().link_url)
-        asyncio.run(run_half(settings, is_api=False, listens=port is not None))
+        asyncio.run(run_half(settings, is_api=False, listens=port is not None, tied_to=tied_to))
 
 
 def migrate(data_dir: DataDir = None) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime, timedelta
 
 from activities.feeds import Feeds
 from cli.files.documents import File, Selection, load_for_publishing
@@ -15,10 +16,13 @@ from cli.server.signals import until_signalled
 from cli.server.startup import codec_url, publish_locally
 from cli.server.vitals import Vitals
 from cli.server.wiring import Parts, listen, open_parts, working
+from cli.server.workers import FurtherWorkers, Tie
 from headrace.chores import every
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
+from headrace.operations.retention import expire
 from headrace.settings import Settings
 from headrace.temporal.namespace import set_retention
+from headrace.temporal.search import Search
 
 logger = logging.getLogger("headrace")
 
@@ -29,17 +33,19 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
     configure_logging(settings, logging.INFO)
     seen = _stamps(selection)
     batch = load_for_publishing(selection)
+    further = FurtherWorkers(settings)
     with until_signalled(), own_folder(settings.data_dir), listen(settings) as listener:
         async with (
             temporal_server(settings, durable=True, codec_url=codec_url(settings)) as embedded,
             open_parts(settings) as parts,
+            further.collected(),
             working(parts),
         ):
             if embedded:
                 await set_retention(parts.client, settings.retention)
             await publish_locally(parts.service, batch, selection.config.reset)
             await parts.publisher.mend_schedules()
-            async with serving(parts, listener), asyncio.TaskGroup() as chores:
+            async with further.running(), serving(parts, listener), asyncio.TaskGroup() as chores:
                 logger.info("Headrace is at %s, with its data in %s", settings.own_url, settings.data_dir.absolute())
                 if settings.temporal_ui:
                     logger.info(
@@ -50,14 +56,17 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
                     chores.create_task(_watch(parts, selection, seen))
 
 
-async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
+async def run_half(settings: Settings, is_api: bool, listens: bool, tied_to: int | None = None) -> None:
     """Run an API or a worker. A worker that listens answers only for its health and metrics."""
     configure_logging(settings, logging.INFO)
     if not settings.temporal_address:
         raise HeadraceError(
             "set HEADRACE_TEMPORAL_ADDRESS, or use `headrace serve`, which starts a Temporal of its own"
         )
-    if not (settings.database_url and settings.secret_key and settings.payload_url):
+    tie = None if tied_to is None else Tie(tied_to, settings)
+    if not tie and settings.workers > 1:
+        logger.warning("HEADRACE_WORKERS is for `headrace serve`; here, start `headrace worker` several times")
+    if not tie and not (settings.database_url and settings.secret_key and settings.payload_url):
         make_folder(settings.data_dir)
         logger.warning(
             "Every process must share the folder %s, unless HEADRACE_DATABASE_URL, HEADRACE_SECRET_KEY and "
@@ -74,9 +83,11 @@ async def run_half(settings: Settings, is_api: bool, listens: bool) -> None:
                 await stack.enter_async_context(working(parts))
             if listener:
                 await stack.enter_async_context(serving(parts, listener, only_health=not is_api))
-            logger.info(
-                "The %s is ready%s", "API" if is_api else "worker", f" at {settings.own_url}" if listens else ""
-            )
+            if tie:
+                tie.begin_reports()
+            else:
+                where = f" at {settings.own_url}" if listens else ""
+                logger.info("The %s is ready%s", "API" if is_api else "worker", where)
             await _do_chores(parts, is_worker=not is_api)
 
 
@@ -127,7 +138,20 @@ async def _do_chores(parts: Parts, is_worker: bool = True) -> None:
         every(_HOUSEKEEPING_SECONDS, "forgetting finished tasks", operations.groups.forget_finished),
         every(_HOUSEKEEPING_SECONDS, "forgetting keys", lambda: receipts.forget_spent(parts.executions.is_retained)),
         every(_HOUSEKEEPING_SECONDS, "sweeping large values", lambda: _sweep(parts)),
+        every(_HOUSEKEEPING_SECONDS, "the store's retention", lambda: _expire(parts)),
     )
+
+
+async def _expire(parts: Parts) -> None:
+    if seconds := parts.settings.store_retention:
+        before = datetime.now(UTC) - timedelta(seconds=seconds)
+        gone = await expire(
+            parts.database, before, Search(parts.client, parts.executions, parts.settings).may_need_plan
+        )
+        if gone.events or gone.plans:
+            logger.info(
+                "Past retention: %d failed events, %d versions, %d plans", gone.events, gone.versions, gone.plans
+            )
 
 
 async def _sweep(parts: Parts) -> None:

@@ -17,3 +17,5 @@ LOST_WORK_IS_UNDONE = 3
 CALLS_CARRY_DATA_TASKS = 3
 # Brakes and cancels reach sub-integrations at any depth.
 DESCENDANTS_ARE_REACHED = 3
+# An execution can be found by its plan, so that a retention knows which plans are needed.
+PLAN_IS_SEARCHABLE = 4

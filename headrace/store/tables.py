@@ -48,6 +48,7 @@ plans = Table(
     metadata,
     Column("hash", String, primary_key=True),
     Column("body", SealedText, nullable=False),
+    Column("tried", Moment),  # When it was last run without being published.
 )
 
 versions = Table(

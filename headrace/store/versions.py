@@ -1,6 +1,7 @@
 """Versions of integrations, and the plans that they were published as."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -157,6 +158,17 @@ def _predecessor(connection: Connection, integration: str) -> int:
             return int(row.number)
 
 
+def oldest_wanted(connection: Connection, integration: str) -> datetime | None:
+    """When the earlier of two was last changed: the version last in use, and the one that a rollback brings back."""
+    if (last := _last_in_use(connection, integration)) is None:
+        return None
+    with suppress(InvalidError):
+        before = select(versions.c.update_time).filter_by(integration=integration)
+        changed: datetime = connection.scalars(before.filter_by(number=_predecessor(connection, integration))).one()
+        return min(changed, last.update_time)
+    return last.update_time
+
+
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -209,7 +221,12 @@ class Versions:
 
     async def keep_plan(self, plan: Plan) -> None:
         """Store a plan that is run without being published."""
-        await self._database.write(lambda connection: _keep_plan(connection, plan))
+
+        def work(connection: Connection) -> None:
+            _keep_plan(connection, plan)
+            connection.execute(update(plans).filter_by(hash=plan.hash).values(tried=datetime.now(UTC)))
+
+        await self._database.write(work)
 
     async def last_in_use(self, integration: str) -> Version | None:
         """The published version, or else the one that was retired last."""

@@ -133,7 +133,8 @@ class Executions:
                         static_summary=start.flow.trigger.id[:150],
                         task_timeout=timedelta(seconds=self._settings.worker_timeout),
                         priority=priority,
-                        request_eager_start=priority.priority_key is None,
+                        # An eager start goes to this process's own worker, and would leave further ones idle.
+                        request_eager_start=priority.priority_key is None and self._settings.workers == 1,
                         rpc_timeout=_PATIENCE,
                     )
                 except WorkflowAlreadyStartedError:

@@ -8,6 +8,7 @@ from temporalio.common import RetryPolicy, SearchAttributeKey, SearchAttributePa
 from temporalio.exceptions import ApplicationError
 
 from headrace.engine.records import Decision, Original, Record, Start, State, SubExecution, Suspension, Tries
+from headrace.engine.version import PLAN_IS_SEARCHABLE
 from headrace.plan import Message
 
 # An integration's name cannot hold a colon, so these never hide one.
@@ -52,7 +53,8 @@ STATE = SearchAttributeKey.for_keyword("IntegrationState")
 AWAITS_DECISION = SearchAttributeKey.for_bool("AwaitsDecision")
 REPLAY_OF = SearchAttributeKey.for_keyword("ReplayOf")
 RESTARTS = SearchAttributeKey.for_int("Restarts")
-SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION, REPLAY_OF, RESTARTS)
+PLAN = SearchAttributeKey.for_keyword("IntegrationPlan")
+SEARCH_ATTRIBUTES = (INTEGRATION, TRIGGER, STATE, AWAITS_DECISION, REPLAY_OF, RESTARTS, PLAN)
 SUPERSEDED = "SUPERSEDED"  # The STATE of a workflow run that a restart replaced.
 
 # Temporal's own for a workflow task, which is what the runs of the first release have.
@@ -141,6 +143,8 @@ def stopped_memo(key: str) -> str:
 def search_attributes(start: Start) -> TypedSearchAttributes:
     state = State.PENDING if start.start_at or start.takes_turns else State.PROCESSING
     values = {INTEGRATION: start.flow.integration, TRIGGER: start.flow.trigger.id[:255], STATE: state.value}
+    if start.engine >= PLAN_IS_SEARCHABLE:
+        values[PLAN] = start.flow.plan
     if start.replay:
         values[REPLAY_OF] = start.replay.original
     return TypedSearchAttributes([SearchAttributePair(key, value) for key, value in values.items()])

@@ -43,6 +43,7 @@ _ANYTHING = f"{protocol.INTEGRATION.name} IS NOT NULL"
 _AWAITING = f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true"
 _STATUSES = ("Running", "Completed", "Failed", "Canceled", "Terminated", "ContinuedAsNew", "TimedOut")
 _READ_AT_ONCE = 8
+_CLOCKS_APART = timedelta(minutes=10)
 _PATIENCE = timedelta(seconds=20)
 
 
@@ -132,6 +133,12 @@ class Search:
 
         statuses = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSING: "Running"}
         return {state: await having(status) for state, status in statuses.items()}
+
+    async def may_need_plan(self, plan_hash: str, last_used: datetime) -> bool:
+        """The first release's runs do not say which plan they have. One still running since may be about to call it."""
+        plan, since = protocol.PLAN.name, _literal((last_used + _CLOCKS_APART).isoformat())
+        callers = f"{_RUNNING} AND StartTime <= {since}"
+        return bool(await self._count(f"({plan} = {_literal(plan_hash)} OR {plan} IS NULL OR ({callers}))"))
 
     async def _count(self, query: str) -> int:
         with translated("search"):
