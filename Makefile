@@ -25,7 +25,7 @@ bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.speed
 
-# Kills processes, fills a small disk and stops the database while events are in flight.
+# Kills processes, fills a small disk, takes the stores away and overloads the server while events are in flight.
 chaos: $(INSTALLED)
 	$(BIN)/python -m benchmarks.chaos
 

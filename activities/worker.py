@@ -15,6 +15,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from activities.attempts import Tasks
+from activities.express import ExpressChains
 from activities.notices import send_notice
 from activities.services import Services
 from activities.slots import Slots
@@ -41,6 +42,7 @@ _PREPARED_PLANS = 1_000
 class Activities:
     def __init__(self, services: Services, kinds: Kinds, express_slots: int) -> None:
         self._express_slots = asyncio.Semaphore(express_slots)
+        self._express_chains = ExpressChains()
         self._services = services
         self._kinds = kinds
         self._slots = Slots(limits.ACTIVITIES_AT_ONCE)
@@ -59,7 +61,7 @@ class Activities:
         try:
             assignment: Assignment = activity.payload_converter().from_payload(args[0].payload, Assignment)
             if info.is_local:
-                return Outcomes(tasks=await self._attempt_locally(assignment))
+                return Outcomes(tasks=await self._attempt_locally(assignment, args[0].payload.data))
             if info.heartbeat_details:
                 assignment.tries = Tries.read(info.heartbeat_details[0])
             return await self._attempt_on_the_server(assignment)
@@ -107,9 +109,12 @@ class Activities:
             asking = self._stopped[topmost.key] = asyncio.create_task(self._services.executions.has_stopped(topmost))
         return await asyncio.shield(asking)
 
-    async def _attempt_locally(self, assignment: Assignment) -> list[Outcome]:
+    async def _attempt_locally(self, assignment: Assignment, given: bytes) -> list[Outcome]:
         if not any(node.express for node in assignment.tasks):
             return await self._attempt(assignment)
+        return await self._express_chains.run(given, lambda: self._attempt_express(assignment))
+
+    async def _attempt_express(self, assignment: Assignment) -> list[Outcome]:
         # A local activity holds one of the worker's workflow tasks, and slow calls must not come to hold them all.
         if self._express_slots.locked():
             return []

@@ -69,9 +69,8 @@ def main() -> None:
         contenders = [each for count in given.workers for each in _contenders(stack, count, f"http://127.0.0.1:{port}")]
         measure(contenders, given.rounds, given.seconds)
     print(f"On {os.cpu_count()} cores. The last three are milliseconds of CPU for a run.\n")
-    print(
-        "| Flow, workers | Runs a second | Latency, ms | serve | Further workers | Temporal |\n|---|---|---|---|---|---|"
-    )
+    print("| Flow, workers | Runs a second | Latency, ms | serve | Further workers | Temporal |")
+    print("|---|---|---|---|---|---|")
     for each in sorted(contenders, key=lambda contender: contender.name[0]):
         figures = [each.rate, each.latency, *(_cpu(each, prefix) for prefix in ("serve", "worker", "Temporal"))]
         print(f"| {each.name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")

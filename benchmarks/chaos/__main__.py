@@ -10,12 +10,14 @@ from pathlib import Path
 from benchmarks.chaos import trials
 from benchmarks.chaos.disk import small_filesystem
 from benchmarks.chaos.experiment import Result
+from benchmarks.chaos.payload_store import folder_behind_a_link, s3_behind_a_wire
 from benchmarks.chaos.planted import PLANTED
 from tests.services.postgres import Postgres
 from tests.services.programs import scratch_folder
 from tests.support.server import Server
 
 _SHOWN = 10
+_PAYLOAD_OUTAGE_SECONDS = 40  # Longer than S3's client tries by itself, and than a task's spare attempts last.
 
 
 def _report(result: Result) -> bool:
@@ -61,14 +63,36 @@ def _database(folder: Path, given: argparse.Namespace) -> bool:
             postgres.stop()
 
 
-_TRIALS = {"planted": _planted, "crashes": _crashes, "disk": _disk, "database": _database}
+def _payloads(folder: Path, given: argparse.Namespace) -> bool:
+    with folder_behind_a_link(folder, _PAYLOAD_OUTAGE_SECONDS) as place:
+        return _report(trials.absent_payloads(folder, place, min(given.events, 120), given.seed))
+
+
+def _s3(folder: Path, given: argparse.Namespace) -> bool:
+    with s3_behind_a_wire(_PAYLOAD_OUTAGE_SECONDS) as place:
+        return _report(trials.absent_payloads(folder, place, min(given.events, 120), given.seed))
+
+
+def _overload(folder: Path, given: argparse.Namespace) -> bool:
+    return _report(trials.overload(folder, given.events, given.seed))
+
+
+_TRIALS = {
+    "planted": _planted,
+    "crashes": _crashes,
+    "disk": _disk,
+    "database": _database,
+    "payloads": _payloads,
+    "s3": _s3,
+    "overload": _overload,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.chaos", description=__doc__)
     parser.add_argument("--only", choices=_TRIALS, action="append")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--events", type=int, default=1_000, help="for the crashes")
+    parser.add_argument("--events", type=int, default=1_000, help="for the crashes and the overload")
     parser.add_argument("--kills", type=int, default=24)
     given, status = parser.parse_args(), 0
     for name in given.only or _TRIALS:

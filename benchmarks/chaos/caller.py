@@ -1,5 +1,6 @@
 """A client that repeats each request until it is answered, as one that must not lose an event would."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -18,8 +19,9 @@ class StuckError(Exception):
 
 
 class Caller:
-    def __init__(self, server: Server, patience: float) -> None:
+    def __init__(self, server: Server, stub_url: str, patience: float) -> None:
         self.server = server
+        self.stub_url = stub_url
         self.refusals: Counter[tuple[int, str]] = Counter()
         self.gave_up = False
         self._patience = patience
@@ -43,9 +45,14 @@ class Caller:
         def attempt() -> httpx.Response | None:
             with suppress(httpx.TransportError):
                 reply = self.server.http.request(method, path, timeout=45, **options)
-                if reply.status_code < 500:
+                if reply.status_code < 500 and reply.status_code != 429:
                     return reply
-                self.refusals[reply.status_code, reply.json()["error"]["message"]] += 1
+                self.refusals[
+                    reply.status_code, re.sub(r"[0-9a-f-]{8,}|\d+", "#", reply.json()["error"]["message"])
+                ] += 1
+                if reply.status_code == 429 and "Retry-After" not in reply.headers:
+                    raise StuckError(f"answered with 429 and no Retry-After at {method} {path}")
+                time.sleep(float(reply.headers.get("Retry-After", 0)))
             return None
 
         reply = self.until(attempt)

@@ -39,7 +39,7 @@ class Result:
     @property
     def faults(self) -> list[str]:
         found = [f"{check}: {fault}" for check, faults in self.checks.items() for fault in faults]
-        unclear = [f"refused with {status}: {message}" for status, message in self.refusals if status != 503]
+        unclear = [f"refused with {status}: {message}" for status, message in self.refusals if status not in (429, 503)]
         return [*found, *unclear, *(f"never acknowledged: {event}" for event in self.unacknowledged)]
 
 
@@ -57,15 +57,19 @@ def run(
     outages: Sequence[Outage] = (),
     seed: int = 0,
     patience: float = 180,
+    at_once: int = _STORIES_AT_ONCE,
+    may_repeat: bool = True,
 ) -> Result:
-    """`patience` is how long any one step of a story may take."""
-    caller, result, chance = Caller(server, patience), Result(), random.Random(seed)
+    """`patience` is how long any one step of a story may take. Without `may_repeat`, a repeated call is a fault."""
+    caller, result, chance = Caller(server, ledger.url, patience), Result(), random.Random(seed)
     for name, flow in flows.items():
         server.publish(flow, caller.named(name))
+    for story in (story for story in stories if story.copy_of):
+        server.publish(flows[story.copy_of], caller.named(story.events[0].flow))
     # Not at the very start or end, where little is in flight.
     moments = sorted(chance.sample(range(len(stories) // 10 + 1, len(stories) * 9 // 10), len(outages)))
     due = dict(zip(moments, outages, strict=True))
-    slots, began = Semaphore(_STORIES_AT_ONCE), time.monotonic()
+    slots, began = Semaphore(at_once), time.monotonic()
     playing: list[Future[None]] = []
     ending: dict[Outage, Future[None]] = {}
 
@@ -82,7 +86,7 @@ def run(
         time.sleep(seconds)
         outage.end()
 
-    with ThreadPoolExecutor(_STORIES_AT_ONCE + len(outages)) as threads:
+    with ThreadPoolExecutor(at_once + len(outages)) as threads:
         try:
             for number, story in enumerate(stories):
                 outage = due.get(number)
@@ -108,4 +112,6 @@ def run(
     result.events, result.calls = sum(event.acknowledged for event in events), sum(len(e.entries) for e in events)
     result.unacknowledged = [f"{event.name}, {event.ended_as}" for event in events if not event.acknowledged]
     result.repeats, result.checks = ledger.repeats, ledger.audit()
+    if not may_repeat:
+        result.checks["repeats"] = [f"{event.name} repeated a call" for event in events if event.repeats]
     return result

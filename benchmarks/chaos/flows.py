@@ -76,5 +76,11 @@ def flows(stub: Service) -> dict[str, Document]:
             triggers=[private("each", "visit"), {"triggerId": "api_trigger/child", "startTasks": "fetch"}],
         ),
         "grouped": flow(call("begin", "finish"), call("finish")),
+        "braked": flow(call("begin", "finish"), call("finish")),
+        "bulky": flow(call("begin", "finish", "$event$\n$padding$"), call("finish", body="$event$\n$padding$")),
+        # A recipe hands over the whole `item`, and tells nobody which run it started.
+        "polled": document(
+            call("begin", "finish", "$event$\n$`ExecutionId`$"), call("finish"), variables=_VARIABLES[:1]
+        ),
         "outbox": flow(call("begin", "ship"), call("ship", "finish"), call("finish")),
     }

@@ -37,10 +37,15 @@ class Event:
     group: str = ""
     order: int = 0
     inputs: dict[str, object] = field(default_factory=dict)
+    reply_bytes: int = 0
+    limit: int = 0  # Of its flow's runs at once.
+    listed_in: str = ""  # The list that a recipe polls. It shows there once it is acknowledged.
 
     acknowledged: bool = False
     decisions: list[str] = field(default_factory=list)  # Those that Headrace acknowledged.
     ended_as: str = ""
+    resumed_at: float = 0  # When its flow's pause was about to be ended.
+    attachment: str = ""  # What its calls carried after their first line.
     entries: list[Entry] = field(default_factory=list)
 
     @property
@@ -51,6 +56,10 @@ class Event:
             if entry.succeeded:
                 first.setdefault((entry.effect, entry.key), entry)
         return list(first.values())
+
+    @property
+    def repeats(self) -> int:
+        return sum(entry.succeeded for entry in self.entries) - len(self.done)
 
     def has_called(self, effect: str) -> bool:
         return any(entry.effect == effect for entry in self.entries)
@@ -67,16 +76,21 @@ class Ledger(Service):
         self._lock = threading.Lock()
 
     def answer(self, call: Call) -> Answer:
-        name, _, item = call.body.partition(" ")
+        if call.method == "GET":
+            listed = [event for event in self.events.values() if event.acknowledged and event.listed_in == call.path]
+            return Answer(200, [{"event": event.name} for event in listed])
+        line, _, attachment = call.body.partition("\n")
+        name, _, item = line.partition(" ")
         event, effect = self.events[name], f"{call.path[1:]} {item}".strip()
         with self._lock:
             entry = Entry(effect, call.headers["Idempotency-Key"] or "", True, time.monotonic())
             if effect == event.failing:
                 entry.succeeded = not event.fails([*(e for e in event.entries if e.effect == effect), entry])
+            event.attachment = attachment or event.attachment
             event.entries.append(entry)
         self.called.set()
         time.sleep(self._delay)
-        return Answer(200 if entry.succeeded else 503)
+        return Answer(200 if entry.succeeded else 503, "x" * event.reply_bytes)
 
     @property
     def in_flight(self) -> int:
@@ -85,7 +99,7 @@ class Ledger(Service):
     @property
     def repeats(self) -> int:
         """Calls that repeated an effect which had succeeded. Only a crash or an outage causes them."""
-        return sum(sum(e.succeeded for e in event.entries) - len(event.done) for event in self.events.values())
+        return sum(event.repeats for event in self.events.values())
 
     def audit(self) -> dict[str, list[str]]:
         """The faults that each check finds."""
@@ -145,10 +159,27 @@ def _groups_kept_their_order(events: list[Event]) -> Iterator[str]:
             yield f"{later.name} began before {earlier.name} had ended"
 
 
+def _brakes_held(events: list[Event]) -> Iterator[str]:
+    ran = [event for event in events if event.limit and event.entries]
+    for event in ran:
+        if (began := event.entries[0].time) < event.resumed_at:
+            yield f"{event.name} began during a pause"
+        under_way = [
+            other
+            for other in ran
+            if other.flow == event.flow
+            and other.entries[0].time <= began
+            and not {entry.effect for entry in other.done if entry.time < began}.issuperset(other.effects)
+        ]
+        if len(under_way) > event.limit:
+            yield f"{event.name} began as one of {len(under_way)} runs, where {event.limit} are allowed"
+
+
 CHECKS = {
     "ended": _every_event_ended,
     "keys": _repeats_kept_their_key,
     "compensation": _compensation_was_exact,
     "decisions": _no_decision_was_lost,
     "order": _groups_kept_their_order,
+    "brakes": _brakes_held,
 }

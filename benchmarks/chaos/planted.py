@@ -29,7 +29,7 @@ def _invert_the_decision(flow: Document) -> None:
 
 
 def _end_before_the_work(flow: Document) -> None:
-    """Each task of a group leaves its last call to a later run, which the group does not wait for."""
+    """Each run leaves its last call to a later one, which neither a group nor a limit waits for."""
     later = {"triggerId": "private_trigger/later", "executionStrategy": "ASYNC", "timeInMsToSchedule": 86_400_000}
     flow["taskConfigs"].append(task("SubWorkflowExecutorV2Task", "leave", (), later))
     flow["triggerConfigs"].append(private("later", "finish"))
@@ -43,4 +43,5 @@ PLANTED: dict[str, tuple[str, Callable[[Document], None]]] = {
     "compensation": ("restart", _forget_the_refund),
     "decisions": ("approval", _invert_the_decision),
     "order": ("grouped", _end_before_the_work),
+    "brakes": ("braked", _end_before_the_work),
 }

@@ -1,6 +1,7 @@
 """The events of an experiment, and what a caller does for each from firing it to seeing its end."""
 
 import random
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,13 +19,14 @@ from tests.support.server import V1
 _FINAL = ("SUCCEEDED", "FAILED", "CANCELLED")
 _GROUP_SIZE = 4
 # Above 32 KB a value is kept in a file, outside Temporal.
-_PADDING = "x" * 40_000
+PADDING = "x" * 40_000
 
 
 @dataclass
 class Story:
     events: list[Event]
     play: Callable[[Caller], None]
+    copy_of: str = ""  # A flow of which it needs a copy to itself.
 
 
 def _path(execution_id: str) -> str:
@@ -185,6 +187,53 @@ def _group(name: str, chance: random.Random) -> Story:
     return Story(events, play)
 
 
+def _bulky(name: str, chance: random.Random) -> Story:
+    """What its calls are given and what they get are both large, and it has no retry to spare."""
+    return _plain(Event(name, "bulky", ["begin", "finish"], inputs={"padding": PADDING}, reply_bytes=500_000))
+
+
+def _braked(name: str, chance: random.Random) -> Story:
+    """Fired during a pause, and then let in under a limit."""
+    limit = chance.randint(1, 2)
+    events = [Event(f"{name}.{n}", name, ["begin", "finish"], limit=limit) for n in range(_GROUP_SIZE)]
+
+    def play(caller: Caller) -> None:
+        path = f"/brakes/{caller.named(name)}"
+        caller.send("PUT", path, json={"maxConcurrentRuns": limit, "paused": True})
+        fired = [(event, _fire(caller, event)) for event in events]
+        caller.until(lambda: caller.send("GET", path).json()["waiting"] == len(events))
+        for event in events:
+            event.resumed_at = time.monotonic()
+        caller.send("PUT", path, json={"maxConcurrentRuns": limit, "paused": False})
+        for event, execution_id in fired:
+            _see_end(caller, event, execution_id)
+
+    return Story(events, play, copy_of="braked")
+
+
+def _recipe(name: str, chance: random.Random) -> Story:
+    """Items turn up one by one in a list that is polled, and stay there. Each is to start one run."""
+    events = [Event(f"{name}.{n}", "polled", ["begin", "finish"], listed_in=f"/{name}") for n in range(2)]
+
+    def play(caller: Caller) -> None:
+        path = f"/recipes/{caller.named(name)}"
+        trigger, action = (
+            {"url": f"{caller.stub_url}/{name}", "idPath": "event"},
+            {"integration": caller.named("polled")},
+        )
+        recipe = {"name": caller.named(name), "interval": "3s", "trigger": trigger, "action": action}
+        caller.send("PUT", path, json=recipe)
+        caller.until(lambda: caller.send("POST", f"{path}:run").json()["outcome"] == "NOTHING_NEW")
+        for event in events:
+            event.acknowledged = True
+            caller.until(partial(event.has_called, "begin"), pause=0.1)
+        for event in events:
+            _see_end(caller, event, event.attachment)
+        caller.send("DELETE", path, accept=(404,))
+
+    return Story(events, play)
+
+
 KINDS = {
     "retry": _retry,
     "express": _express,
@@ -196,6 +245,9 @@ KINDS = {
     "loop": _loop,
     "outbox": _outbox,
     "grouped": _group,
+    "bulky": _bulky,
+    "braked": _braked,
+    "recipe": _recipe,
 }
 
 
@@ -208,7 +260,7 @@ def invent(count: int, seed: int, kinds: Sequence[str] = tuple(KINDS)) -> list[S
             story = _retry(f"retry-{len(stories)}", chance)
         stories.append(story)
         for event in story.events:
-            event.inputs |= {} if events % 10 else {"padding": _PADDING}
+            event.inputs |= {} if events % 10 else {"padding": PADDING}
             events += 1
         if events == count:
             break

@@ -9,6 +9,7 @@ from temporalio import activity, workflow
 from temporalio.exceptions import ApplicationError
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 
+from headrace.errors import UnavailableError
 from headrace.settings import Settings
 
 
@@ -43,6 +44,12 @@ def _is_no_task_failure(record: logging.LogRecord) -> bool:
     return not isinstance(error, ApplicationError | asyncio.CancelledError)
 
 
+def _is_no_outage(record: logging.LogRecord) -> bool:
+    """An outage of the store of large values is one trouble, and not a traceback for each step that meets it."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error and error.__cause__, UnavailableError)
+
+
 def configure_logging(settings: Settings, level: int) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if settings.log_format == "json" else _Text())
@@ -50,6 +57,8 @@ def configure_logging(settings: Settings, level: int) -> None:
     logging.captureWarnings(True)
     logging.getLogger("headrace").setLevel(level)
     logging.getLogger("temporalio.activity").addFilter(_is_no_task_failure)
+    for name in ("temporalio.activity", "temporalio.worker._workflow"):
+        logging.getLogger(name).addFilter(_is_no_outage)
     activity.logger.activity_info_on_message = workflow.logger.workflow_info_on_message = False
     # The SDK's core warns of ordinary things, such as a task that ends after its run was cancelled.
     core = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logging.getLogger("temporalio.core")))

@@ -14,6 +14,7 @@ from temporalio.worker import StartLocalActivityInput, Worker
 
 from cli.server.heartbeats import Heartbeats
 from headrace import health, limits
+from headrace.temporal.payloads import waits_out_outages
 from headrace.temporal.room import SMALL_BYTES, Room, Share, sharing
 
 # The SDK takes 2 s in one step of a workflow for a deadlock, which a large value on a busy worker can well take.
@@ -39,6 +40,7 @@ class _Hooks:
             share = Share(None, self.inputs, is_urgent=False)
         else:
             share = Share(self.inputs, self.parsing, is_urgent=False)
+        waits_out_outages.set(not start.is_local)
         with self.heartbeats.beating(task_token, start), sharing(share):
             await self._run_activity(task_token, start, running_activity)
 

@@ -272,7 +272,10 @@ class Executions:
         """A workflow does not see its activities' retries. Their failures so far are in the heartbeat details."""
         standing = protocol.Standing()
         if pending.heartbeat_details.payloads:
-            (standing.tries,) = await self._client.data_converter.decode(pending.heartbeat_details.payloads, [Tries])
+            with translated("attempts"):
+                (standing.tries,) = await self._client.data_converter.decode(
+                    pending.heartbeat_details.payloads, [Tries]
+                )
         if pending.HasField("next_attempt_schedule_time"):
             standing.attempt_at = pending.next_attempt_schedule_time.ToDatetime(UTC)
             standing.rests = pending.last_failure.application_failure_info.type == protocol.ATTEMPT_FAILED
@@ -310,7 +313,8 @@ class Executions:
     async def _record_of_stopped(self, execution_id: str) -> Record:
         """A cancelled run leaves its record in the memo. A terminated one leaves none, and has to be rebuilt."""
         described = await self._describe(execution_id)
-        record: Record | None = await described.memo_value(protocol.RECORD_MEMO, None, type_hint=Record)
+        with translated(f"execution {execution_id}"):
+            record: Record | None = await described.memo_value(protocol.RECORD_MEMO, None, type_hint=Record)
         if record:
             return record
         ended = described.close_time or datetime.now(UTC)
@@ -332,6 +336,6 @@ class Executions:
     async def start_of(self, execution_id: str) -> Start:
         with translated(f"execution {execution_id}"):
             first = await anext(self._handle(execution_id).fetch_history_events(page_size=1, rpc_timeout=_PATIENCE))
-        payloads = first.workflow_execution_started_event_attributes.input.payloads
-        start: Start = (await self._client.data_converter.decode(payloads, [Start]))[0]
+            payloads = first.workflow_execution_started_event_attributes.input.payloads
+            start: Start = (await self._client.data_converter.decode(payloads, [Start]))[0]
         return start

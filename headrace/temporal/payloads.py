@@ -2,12 +2,14 @@
 
 import asyncio
 import hashlib
-import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 import fsspec
@@ -29,6 +31,8 @@ from temporalio.converter import (
     StorageDriverStoreContext,
 )
 
+from headrace import health
+from headrace.chores import describe
 from headrace.errors import UnavailableError
 from headrace.plan import Message
 from headrace.temporal.encryption import Encryption
@@ -36,10 +40,18 @@ from headrace.temporal.room import room_to_load
 
 PAYLOAD_FOLDER = "payloads"  # In the data folder, unless a setting names another place.
 
-logger = logging.getLogger("headrace.tasks")
+T = TypeVar("T")
+
+# True in an activity that may have an effect. Failing would use up its attempts in seconds, each with that effect.
+waits_out_outages: ContextVar[bool] = ContextVar("waits_out_outages", default=False)
+
+# It is over when nothing has failed for a while. One success says little, since a full disk can still be read.
+_TROUBLE = "large values"
+_TROUBLE_SECONDS = 15
+_THREADS = 8
 
 # A hundred payloads of this size fit in one workflow task, which Temporal limits to 4 MB.
-_LARGEST_INLINE = 32 * 1024
+LARGEST_INLINE = 32 * 1024
 
 
 class _Messages(PydanticJSONPlainPayloadConverter):
@@ -65,41 +77,50 @@ class _Converter(CompositePayloadConverter):
         super().__init__(*self._encodings)
 
 
+def is_out() -> bool:
+    return _TROUBLE in health.troubles()
+
+
 class PayloadStore(StorageDriver):
     """Files named by their content, in one folder for each root execution and its synchronous children."""
 
     def __init__(self, url: str) -> None:
-        self._files, self._root = fsspec.url_to_fs(url)
+        # Other processes write and sweep too, so a cached listing would be wrong.
+        self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
+        # Its own, so that a store that hangs holds up only those who need it.
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="payloads")
 
     def name(self) -> str:
         return "headrace"
 
     async def store(self, context: StorageDriverStoreContext, payloads: Sequence[Payload]) -> list[StorageDriverClaim]:
         owner = quote((context.target and context.target.id) or "unowned", safe="").partition(".")[0]
-        keys = [await self._write_patiently(owner, payload) for payload in payloads]
+        keys = [await self._patiently("stored", self._write, owner, payload) for payload in payloads]
         return [StorageDriverClaim({"key": key}) for key in keys]
 
     async def retrieve(
         self, context: StorageDriverRetrieveContext, claims: Sequence[StorageDriverClaim]
     ) -> list[Payload]:
         await room_to_load(sum([await self._size(claim) for claim in claims]))
-        return [await asyncio.to_thread(self._read, claim.claim_data["key"]) for claim in claims]
+        return [await self._patiently("read", self._read, claim.claim_data["key"]) for claim in claims]
 
     async def _size(self, claim: StorageDriverClaim) -> int:
-        size: int = await asyncio.to_thread(self._files.size, f"{self._root}/{claim.claim_data['key']}")
+        size: int = await self._patiently("read", self._files.size, f"{self._root}/{claim.claim_data['key']}")
         return size
 
-    async def _write_patiently(self, owner: str, payload: Payload) -> str:
-        """An activity waits out a full disk. Failing would use up its attempts in seconds, each with its effect."""
+    async def _patiently(self, done: str, work: Callable[..., T], *arguments: object) -> T:
         while True:
             try:
-                return await asyncio.to_thread(self._write, owner, payload)
-            except OSError as error:
-                fault = f"a large value cannot be stored: {error.strerror or error}"
-                if not activity.in_activity() or activity.is_worker_shutdown():
+                return await self._on_a_thread(work, *arguments)
+            except Exception as error:  # Each of fsspec's drivers has errors of its own.
+                fault = f"a large value cannot be {done}: {describe(error)}"
+                health.report(_TROUBLE, fault, lasts=_TROUBLE_SECONDS)
+                if not waits_out_outages.get() or (activity.in_activity() and activity.is_worker_shutdown()):
                     raise UnavailableError(fault) from None
-                logger.warning("Waiting, since %s", fault)
-                await asyncio.sleep(2)
+            await asyncio.sleep(2)
+
+    async def _on_a_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
     def _write(self, owner: str, payload: Payload) -> str:
         data = payload.SerializeToString(deterministic=True)
@@ -107,14 +128,14 @@ class PayloadStore(StorageDriver):
         if not self._files.exists(path := f"{self._root}/{key}"):
             # Under another name first, so that a crash leaves no half file under the real one.
             self._files.makedirs(f"{self._root}/{owner}", exist_ok=True)
-            partial = f"{path}.{uuid.uuid4().hex}"
+            draft = f"{path}.{uuid.uuid4().hex}"
             try:
-                self._files.pipe_file(partial, data)
+                self._files.pipe_file(draft, data)
             except OSError:
                 with suppress(OSError):  # On a full disk, half a file would take the last of the room.
-                    self._files.rm_file(partial)
+                    self._files.rm_file(draft)
                 raise
-            self._files.mv(partial, path)
+            self._files.mv(draft, path)
         return key
 
     def _read(self, key: str) -> Payload:
@@ -123,22 +144,25 @@ class PayloadStore(StorageDriver):
     async def sweep(self, retention: float, is_retained: Callable[[str], Awaitable[bool]]) -> int:
         """Remove the folders of executions that Temporal has forgotten. Returns how many."""
         removed = 0
-        for folder in await asyncio.to_thread(self._untouched_since, time.time() - retention):
+        for folder in await self._on_a_thread(self._untouched_since, time.time() - retention):
             if not await is_retained(unquote(folder.rpartition("/")[2])):
-                await asyncio.to_thread(self._files.rm, folder, recursive=True)
-                removed += 1
+                with suppress(FileNotFoundError):  # Every process sweeps.
+                    await self._on_a_thread(partial(self._files.rm, folder, recursive=True))
+                    removed += 1
         return removed
 
     def _untouched_since(self, moment: float) -> list[str]:
-        folders = self._files.ls(self._root, detail=False) if self._files.exists(self._root) else []
-        return [
-            folder
-            for folder in folders
-            if all(self._files.modified(path).timestamp() < moment for path in self._files.ls(folder, detail=False))
-        ]
+        untouched = []
+        for folder in self._files.ls(self._root, detail=False) if self._files.exists(self._root) else []:
+            with suppress(FileNotFoundError):  # It is being swept, or written to.
+                if all(
+                    self._files.modified(path).timestamp() < moment for path in self._files.ls(folder, detail=False)
+                ):
+                    untouched.append(folder)
+        return untouched
 
 
 def data_converter(store: PayloadStore, codec: Encryption) -> DataConverter:
-    storage = ExternalStorage(drivers=[store], payload_size_threshold=_LARGEST_INLINE)
+    storage = ExternalStorage(drivers=[store], payload_size_threshold=LARGEST_INLINE)
     failures = DefaultFailureConverterWithEncodedAttributes if codec.enabled else DefaultFailureConverter
     return DataConverter(_Converter, codec, failures, external_storage=storage)

@@ -41,6 +41,16 @@ def test_the_checks_tell_a_fault_from_its_nearest_sound_case(check, sound, fault
     assert (len(list(CHECKS[check]([sound]))), len(list(CHECKS[check]([faulty])))) == (0, 1)
 
 
+def test_a_braked_run_may_not_begin_during_a_pause_or_past_the_limit():
+    first, second = (event("begin:a finish:b", limit=1, effects=["begin", "finish"]) for _ in range(2))
+    second.entries[0].time, second.entries[1].time = 0.5, 2
+    assert list(CHECKS["brakes"]([first, second]))
+    second.entries[0].time = 1.5
+    assert not list(CHECKS["brakes"]([first, second]))
+    second.resumed_at = 1.6
+    assert list(CHECKS["brakes"]([first, second]))
+
+
 def test_tasks_of_a_group_may_not_overlap():
     first, second = (event("begin:a finish:b", group="g", order=n, effects=["begin", "finish"]) for n in range(2))
     second.entries[0].time = 0.5
