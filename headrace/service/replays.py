@@ -88,10 +88,20 @@ class Replays:
             raise InvalidError(
                 f"execution {latest.execution_id} left no point of failure; replay it from the beginning"
             )
-        root, is_child, _ = execution_id.partition(".")
         with suppress(NotFoundError):
-            if is_child:
+            if root := await self._outermost_caller(execution_id):
                 await self._check_was_left_behind(execution_id, await self.executions.get(root))
+
+    async def _outermost_caller(self, execution_id: str) -> str | None:
+        """Of a sub-integration that was waited for to its end."""
+        root, is_child, _ = execution_id.partition(".")
+        if is_child:
+            return root
+        # A SYNC callee that can pause has an id of its own, and is on its own only once it has paused.
+        start = await self.executions.start_of(execution_id)
+        if start.ancestry and start.depth and not start.async_depth:
+            return None if (await self.executions.get(execution_id)).has_paused else start.ancestry.root
+        return None
 
     async def _check_was_left_behind(self, execution_id: str, root: Record) -> None:
         """A sub-integration resumes alone only where its caller went on without its work."""

@@ -36,6 +36,8 @@ def test_a_replay_goes_on_within_the_failed_pass(engine, service, shape):
         child = engine.publish(document(reserve, charge, add, task("SuspendTask", "wait"), variables=[N]))
         flow = document(for_each(child.name, "api_trigger/main"), variables=ITEMS)
     failed = engine.publish(flow).fire(items=[1, 2, 3, 4]).reaches("FAILED")
+    if shape != "private":
+        assert engine.http.post(f"{failed.children[-1].path}:replay", json=FROM_FAILURE).status_code == 409
     mended = replay(failed, **FROM_FAILURE).reaches("SUCCEEDED")
     assert (mended.outputs["out"], bodies(service, "/reserve")) == ([11, 12, 13, 14], ["1", "2", "3", "4"])
     assert (bodies(service, "/charge"), len(keys(service, "/charge"))) == (["1", "2", "3", "3", "4"], 4)
