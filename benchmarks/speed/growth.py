@@ -35,5 +35,5 @@ def with_suspended_runs(count: int, rounds: int, seconds: float) -> Iterator[Fig
         assert oldest.decide("wait").reaches("SUCCEEDED").outputs == {"n": 2}
     yield Figure(f"{count:,} suspended: memory of API and worker", memory, "MB", 500)
     yield Figure(f"{count:,} suspended: W's latency, against none", crowded.latency / alone.latency, "times", 1.2)
-    yield Figure(f"{count:,} suspended: W's throughput, against none", crowded.rate / alone.rate, "times", least=0.8)
+    yield Figure(f"{count:,} suspended: W's throughput, against none", crowded.rate / alone.rate, "times", least=0.9)
     print(f"\n{table([alone, crowded])}")

@@ -53,10 +53,10 @@ def targets(by_name: dict[str, Contender]) -> Iterator[Figure]:
             yield Figure(f"{ours} answers sooner than {rival}", b.latency / a.latency, "times", least=sooner)
         yield Figure(f"{ours}: throughput against {rival}", a.rate / b.rate, "times", least=more)
 
-    yield from compare("W, Headrace", "W, hand-written", 6, 4.5)
-    yield from compare("W, Headrace", "Empty workflow", None, 0.7)
+    yield from compare("W, Headrace", "W, hand-written", 7.5, 4.5)
+    yield from compare("W, Headrace", "Empty workflow", None, 0.75)
     yield from compare("W, Headrace", "W, DBOS", 1, 1)
-    yield from compare("H, Headrace", "H, hand-written", 2, 2)
+    yield from compare("H, Headrace", "H, hand-written", 2.5, 2.5)
     yield from compare("H, Headrace EXPRESS", "H, DBOS", 1, 1)
     ten, hundred = by_name["W, Headrace"], by_name["100 data tasks, Headrace"]
     yield Figure("100 tasks against 10: latency", hundred.latency / ten.latency, "times", 10)

@@ -23,6 +23,7 @@ from activities.worker import Activities
 from cli.extensions import extensions
 from cli.memory import tune_for_worker
 from cli.server.sandbox import open_sandbox
+from cli.server.shortcuts import Steps, skip_plain_payloads
 from cli.server.temporal_client import connect
 from cli.server.worker_hooks import hooked
 from cli.server.workflow_runner import Runner
@@ -168,6 +169,7 @@ async def working(parts: Parts) -> AsyncIterator[None]:
         # A task that finds the cache full evicts a run, and one with a local activity in flight then stalls.
         workflow_slots = min(max(settings.workflow_cache, 1), 100)
         activities = Activities(services, extensions().kinds, express_slots=max(workflow_slots // 2, 1))
+        skip_plain_payloads(settings.encrypt_payloads)
         runner = Runner()
         runner.worker = Worker(
             parts.client,
@@ -176,6 +178,7 @@ async def working(parts: Parts) -> AsyncIterator[None]:
             activities=[*activities.all, *OperationsActivities(services).all],
             # The sandbox costs milliseconds a run. Import rules and tests with no cache stand in for it.
             workflow_runner=runner,
+            workflow_task_executor=Steps(workflow_slots),
             max_cached_workflows=settings.workflow_cache,
             max_concurrent_workflow_tasks=workflow_slots,
             # Most activities only wait, some of them for a sub-integration that needs activities of its own.

@@ -15,7 +15,7 @@ from temporalio.worker import StartLocalActivityInput, Worker
 from cli.server.heartbeats import Heartbeats
 from headrace import health, limits
 from headrace.temporal.payloads import waits_out_outages
-from headrace.temporal.room import SMALL_BYTES, Room, Share, sharing
+from headrace.temporal.room import Room, Share, sharing
 
 # The SDK takes 2 s in one step of a workflow for a deadlock, which a large value on a busy worker can well take.
 _DEADLOCK_SECONDS = 120
@@ -45,12 +45,11 @@ class _Hooks:
             await self._run_activity(task_token, start, running_activity)
 
     async def run_step(self, act: WorkflowActivation) -> None:
-        loaded = self._large_runs.pop(act.run_id, 0)
-        with sharing(share := Share(self.parsing, self.parsing, is_urgent=True)):
+        share = Share(self.parsing, self.parsing, is_urgent=True, loaded=self._large_runs.pop(act.run_id, 0))
+        with sharing(share):
             await self._run_step(act)
-        loaded += share.loaded
-        if loaded >= SMALL_BYTES and act.run_id in self._workflows._running_workflows:
-            self._large_runs[act.run_id] = loaded
+        if share.loaded and act.run_id in self._workflows._running_workflows:
+            self._large_runs[act.run_id] = share.loaded
             self._make_room_in_the_cache()
 
     def _make_room_in_the_cache(self) -> None:

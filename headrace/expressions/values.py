@@ -3,9 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from enum import StrEnum
+from itertools import chain
 from typing import Any
 
 import pyjson5
@@ -224,12 +226,13 @@ def is_larger_than(value: Any, size: int) -> bool:
 
 
 def check_nesting(value: Any, what: str) -> None:
-    level = [value]
+    level: Iterable[Any] = [value]
     for _ in range(limits.NESTING + 1):
-        containers = [item for item in level if isinstance(item, (dict, list))]
+        # The first test is for speed: most items are scalars.
+        containers = [item for item in level if type(item) not in _SCALARS and isinstance(item, (dict, list))]
         if not containers:
             return
-        level = [inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)]
+        level = chain.from_iterable([item.values() if isinstance(item, dict) else item for item in containers])
     raise InvalidError(f"{what} is nested deeper than the limit of {limits.NESTING} levels")
 
 

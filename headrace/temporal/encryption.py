@@ -7,7 +7,7 @@ from temporalio.converter import PayloadCodec
 
 from headrace.security.keyring import Keyring
 
-_ENCODING = b"binary/encrypted"
+ENCODING = b"binary/encrypted"
 
 
 class Encryption(PayloadCodec):
@@ -21,10 +21,10 @@ class Encryption(PayloadCodec):
         if not self.enabled:
             return list(payloads)
         sealed = (self._keyring.encrypt(payload.SerializeToString(deterministic=True)) for payload in payloads)
-        return [Payload(metadata={"encoding": _ENCODING}, data=data) for data in sealed]
+        return [Payload(metadata={"encoding": ENCODING}, data=data) for data in sealed]
 
     async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
         return [
-            Payload.FromString(self._keyring.decrypt(item.data)) if item.metadata.get("encoding") == _ENCODING else item
+            Payload.FromString(self._keyring.decrypt(item.data)) if item.metadata.get("encoding") == ENCODING else item
             for item in payloads
         ]

@@ -86,6 +86,11 @@ def sharing(share: Share) -> Iterator[None]:
             room.give_back(size)
 
 
+def has_loaded_much() -> bool:
+    share = _share.get()
+    return share is not None and share.loaded >= SMALL_BYTES
+
+
 async def room_to_load(size: int) -> None:
     """Before a stored payload is read. Outside a worker's work, nothing waits."""
     if share := _share.get():
