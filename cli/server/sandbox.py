@@ -26,7 +26,7 @@ _ABSENT = cast(Any, None)
 
 
 class _NeverStarted(Executions):
-    async def start(self, start: Start) -> bool:
+    async def start(self, start: Start, callers: int = 0) -> bool:
         """An asynchronous call cannot affect its caller, so a test of the caller leaves it out."""
         return True
 

@@ -41,6 +41,9 @@ class Admission:
         health.gauge("callers_in_line", "Callers whose turn has yet to come", lambda: sum(x.waiting for x in lines))
         health.gauge("request_bytes", "The size of the large requests under way", lambda: self._bodies.served)
 
+    def callers_of(self, integration: str) -> int:
+        return self._callers[integration]
+
     @contextmanager
     def caller(self, integration: str) -> Iterator[None]:
         """Count a caller for as long as it is kept waiting, or refuse it at once."""

@@ -130,7 +130,7 @@ class Firing:
 
     async def _start(self, call: Call, start: Start) -> None:
         """Temporal drops a start whose id it knows. That is right only for a repeat: any other would be lost unseen."""
-        if await self.executions.start(start):
+        if await self.executions.start(start, self.admission.callers_of(call.addressee)):
             return
         try:
             earlier = await self.executions.start_of(start.execution_id)

@@ -68,7 +68,7 @@ class Intake:
         inputs = await work_on(given, lambda: published.plan.accept(trigger, given, from_text=True))
         start = self.executions.prepare(published, trigger, inputs, Mode.ASYNC)
         start.execution_id = new.key
-        if not await self.executions.start(start):
+        if not await self.executions.start(start, self.admission.callers_of(new.integration)):
             earlier = await self.executions.start_of(new.key)
             if not await has_inputs(self.versions, earlier, given, from_text=True):
                 raise ReusedKeyError(new.key)

@@ -26,9 +26,12 @@ class Crowds:
         self._size = size
         self._runs: Counter[str] = Counter()
 
-    def place(self, integration: str, mode: Mode) -> Priority:
-        """For a run that is about to start. One of a crowd has a `priority_key`."""
-        is_crowd = self._runs[integration] >= self._size
+    def place(self, integration: str, mode: Mode, callers: int) -> Priority:
+        """For a run that is about to start. One of a crowd has a `priority_key`.
+
+        `callers` has those in line too. On a slow machine few runs are ever under way, however many wait to start.
+        """
+        is_crowd = self._runs[integration] >= self._size or callers > self._size
         if mode is Mode.ASYNC:
             self._runs[integration] += 1
             asyncio.get_running_loop().call_later(_ASYNC_SECONDS, self._leave, integration)

@@ -115,10 +115,10 @@ class Executions:
         start.replay = Replay(original=original.execution_id, reason=reason, from_failure=progress is not None)
         return start
 
-    async def start(self, start: Start) -> bool:
+    async def start(self, start: Start, callers: int = 0) -> bool:
         """Return once the execution is on Temporal's disk. Starting one id again does nothing, and gives False."""
         await self._refuse_while_away()
-        priority = self._crowds.place(start.flow.integration, start.mode)
+        priority = self._crowds.place(start.flow.integration, start.mode, callers)
         try:
             with translated("execution"):
                 try:

@@ -6,9 +6,11 @@ import pytest
 from cli.server.vitals import check_disks
 from headrace import health, limits
 from headrace.errors import BusyError, NoTemporalError
+from headrace.plan import Mode
 from headrace.service.admission import Admission
 from headrace.service.line import Line
 from headrace.settings import Settings
+from headrace.temporal.crowds import Crowds
 
 
 async def test_one_who_comes_after_a_flood_waits_for_one_turn_of_it():
@@ -81,6 +83,10 @@ async def test_when_temporal_is_away_the_whole_line_hears_of_it_but_a_feed_outwa
         assert not any(feed.done() for feed in feeds)
     errors = await asyncio.gather(*feeds, return_exceptions=True)
     assert ({type(error) for error in errors}, len(tried)) == ({NoTemporalError}, 1)
+
+
+def test_a_long_line_makes_a_crowd_before_any_of_its_runs_is_under_way():
+    assert [Crowds(40).place("a", Mode.SYNC, callers).priority_key for callers in (40, 41)] == [None, 4]
 
 
 def test_a_folder_that_cannot_be_written_to_makes_the_process_unready(tmp_path):
