@@ -31,6 +31,7 @@ from headrace.errors import NotFoundError, UnfamiliarError, shorten
 from headrace.lanes import lane
 from headrace.plan import Mode
 from headrace.temporal import protocol
+from headrace.temporal.ticks import drop_if_overtaken
 
 logger = logging.getLogger("headrace.tasks")
 
@@ -190,6 +191,8 @@ class Activities:
                 or published.is_paused
                 or (trigger := published.plan.triggers.get(tick.trigger_id)) is None
             ):
+                return []
+            if await drop_if_overtaken(activity.client(), tick):
                 return []
             start = self._services.executions.prepare(published, trigger, {}, Mode.ASYNC, tick.request_id)
             await self._services.executions.start(start)

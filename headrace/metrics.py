@@ -19,6 +19,7 @@ DURATION = Histogram(
     ["integration"],
     buckets=(0.05, 0.25, 1, 5, 30, 120, 600, 3600, 86400),
 )
+DROPPED_TICKS = Counter("headrace_dropped_ticks", "Late ticks that gave way to a later one", ["integration"])
 ATTEMPTS = Counter("headrace_task_attempts", "Attempts at tasks", ["kind", "result"])
 REQUESTS = Histogram("headrace_request_seconds", "HTTP requests", ["method", "route", "status"])
 

@@ -25,11 +25,12 @@ from headrace.plan import Plan, Trigger
 from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
+from headrace.temporal.ticks import LATE
 from headrace.triggers.clock_changes import clock_changes, ignores_the_zone
 from headrace.triggers.cron import Calendar, parse_cron
 
-# As at Google, ticks that were missed while the server was down are not made up for. One that is merely late is.
-_POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=timedelta(minutes=1))
+# As at Google, ticks that were missed while Temporal was down are not made up for. One that is merely late is.
+_POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=LATE)
 
 
 def _ranges(values: list[int]) -> list[ScheduleRange]:
