@@ -37,7 +37,7 @@ async def serve_until_stopped(settings: Settings, selection: Selection, watch: b
     with until_signalled(), own_folder(settings.data_dir), listen(settings) as listener:
         async with (
             temporal_server(settings, durable=True, codec_url=codec_url(settings)) as embedded,
-            open_parts(settings) as parts,
+            open_parts(settings, embedded=bool(embedded)) as parts,
             further.collected(),
             working(parts),
         ):

@@ -1,5 +1,6 @@
 """Connects to Temporal."""
 
+import re
 from importlib.metadata import version
 
 from temporalio.client import Client, Interceptor
@@ -8,6 +9,7 @@ from temporalio.service import RetryConfig, TLSConfig
 
 from headrace.errors import HeadraceError, UnavailableError
 from headrace.settings import Settings
+from headrace.temporal.faults import refusal
 
 
 async def connect(settings: Settings, converter: DataConverter, serves_callers: bool) -> Client:
@@ -24,6 +26,9 @@ async def connect(settings: Settings, converter: DataConverter, serves_callers: 
             retry_config=RetryConfig(max_elapsed_time_millis=2_000) if serves_callers else None,
         )
     except (RuntimeError, ValueError) as error:
+        # The SDK gives the status of its first call only as text.
+        if status := re.search("Unauthenticated|PermissionDenied", str(error)):
+            raise refusal(status[0]) from None
         raise UnavailableError(f"cannot reach Temporal at {settings.temporal_address}: {error}") from None
 
 

@@ -69,6 +69,7 @@ class Parts:
     credentials: Credentials
     connectors: Connectors
     operations: Operations
+    embedded: bool
 
     @cached_property
     def service(self) -> Service:
@@ -78,7 +79,7 @@ class Parts:
             keyring=self.keyring,
             publisher=self.publisher,
             executions=self.executions,
-            search=Search(self.client, self.executions, self.settings),
+            search=Search(self.client, self.executions, self.settings, self.embedded),
             operations=self.operations,
             links=self.links,
             oauth=self.credentials,
@@ -115,7 +116,12 @@ def listen(settings: Settings) -> socket.socket:
 
 @asynccontextmanager
 async def open_parts(
-    settings: Settings, *, schedules: bool = True, alone: bool = True, serves_callers: bool = True
+    settings: Settings,
+    *,
+    schedules: bool = True,
+    alone: bool = True,
+    serves_callers: bool = True,
+    embedded: bool = False,
 ) -> AsyncIterator[Parts]:
     """Connect to Temporal and to the store. A process that is not `alone` leaves migrating to the operator."""
     asyncio.get_running_loop().set_default_executor(Threads())
@@ -141,6 +147,7 @@ async def open_parts(
             publisher=Publisher(versions, vault, kinds, Schedules(client, settings) if schedules else None, served),
             executions=Executions(client, settings),
             operations=Operations(database, vault, client, settings),
+            embedded=embedded,
             links=Links(settings.link_url, keyring),
             credentials=credentials,
             connectors=await stack.enter_async_context(aclosing(Connectors(vault, credentials))),

@@ -19,6 +19,14 @@ class NoAnswerError(UnavailableError):
         self.detail = detail
 
 
+def refusal(cause: str) -> UnavailableError:
+    """Still 503: it is no fault of whoever called us, and work goes on once the key is mended."""
+    return UnavailableError(
+        f"Temporal refused Headrace's credentials ({cause}); check that HEADRACE_TEMPORAL_API_KEY or the client "
+        "certificate is valid, and may write to HEADRACE_TEMPORAL_NAMESPACE"
+    )
+
+
 @contextmanager
 def translated(subject: str) -> Iterator[None]:
     try:
@@ -28,6 +36,10 @@ def translated(subject: str) -> Iterator[None]:
             raise NotFoundError(f"there is no {subject}") from None
         if error.status == RPCStatusCode.INVALID_ARGUMENT:
             raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
+        if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
+            raise refusal(error.message) from None
+        if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
+            raise UnavailableError(f"Temporal is at one of its limits: {error.message}") from None
         raise NoAnswerError(error.message) from None
     except RPCTimeoutOrCancelledError as error:
         if isinstance(error.__cause__, asyncio.CancelledError):

@@ -1,6 +1,10 @@
 """What Headrace needs of its Temporal namespace."""
 
+import asyncio
+import time
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from google.protobuf.duration_pb2 import Duration
 from temporalio.api.enums.v1 import IndexedValueType, TaskQueueType
@@ -9,9 +13,16 @@ from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSe
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, UpdateNamespaceRequest
 from temporalio.client import Client
+from temporalio.common import SearchAttributeKey
+from temporalio.service import RPCError, RPCStatusCode
 
+from headrace.errors import InvalidError, UnavailableError
 from headrace.temporal import protocol
 from headrace.temporal.faults import translated
+
+_SAMPLES = {"KEYWORD": "'none'", "BOOL": "true", "INT": "0"}
+_SPREAD_SECONDS = 60  # A cluster's servers learn of a new attribute when they next refresh their caches.
+_PATIENCE = timedelta(seconds=10)
 
 
 async def ping(client: Client) -> None:
@@ -34,17 +45,63 @@ async def backlog(client: Client, task_queue: str) -> tuple[int, float]:
 
 
 async def add_search_attributes(client: Client) -> None:
-    operator = client.operator_service
+    """Where the operator service is refused, as on Temporal Cloud, someone else must have added them."""
     with translated(f"Temporal namespace {client.namespace}"):
-        present = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=client.namespace))
-        missing = {
-            key.name: IndexedValueType.ValueType(key.indexed_value_type)
-            for key in protocol.SEARCH_ATTRIBUTES
-            if key.name not in present.custom_attributes
-        }
-        if missing:
-            request = AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
-            await operator.add_search_attributes(request)
+        try:
+            if not await _add_missing(client):
+                return
+            patience = _SPREAD_SECONDS
+        except RPCError as error:
+            if error.status not in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNIMPLEMENTED):
+                raise
+            patience = 0
+    until = time.monotonic() + patience
+    while time.monotonic() < until and not await _can_search(client, protocol.SEARCH_ATTRIBUTES):
+        await asyncio.sleep(1)
+    await require_search_attributes(client)
+
+
+async def _add_missing(client: Client) -> bool:
+    operator = client.operator_service
+    present = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=client.namespace))
+    missing = {
+        key.name: IndexedValueType.ValueType(key.indexed_value_type)
+        for key in protocol.SEARCH_ATTRIBUTES
+        if key.name not in present.custom_attributes
+    }
+    if missing:
+        request = AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
+        await operator.add_search_attributes(request)
+    return bool(missing)
+
+
+async def require_search_attributes(client: Client) -> None:
+    """Finds out by searching, which any client of the namespace may do."""
+    if await _can_search(client, protocol.SEARCH_ATTRIBUTES):
+        return
+    missing = {
+        key.name: key.indexed_value_type.name.title()
+        for key in protocol.SEARCH_ATTRIBUTES
+        if not await _can_search(client, [key])
+    }
+    if missing:
+        own = " ".join(f"--name {name} --type {kind}" for name, kind in missing.items())
+        cloud = " ".join(f"--sa {name}={kind}" for name, kind in missing.items())
+        raise UnavailableError(
+            f"the Temporal namespace {client.namespace} lacks search attributes; have its operator run "
+            f"`temporal operator search-attribute create --namespace {client.namespace} {own}`, or on Temporal Cloud "
+            f"`tcld namespace search-attributes add --namespace {client.namespace} {cloud}`"
+        )
+
+
+async def _can_search(client: Client, keys: Sequence[SearchAttributeKey[Any]]) -> bool:
+    terms = [f"{key.name} = {_SAMPLES[key.indexed_value_type.name]}" for key in keys]
+    try:
+        with translated(f"Temporal namespace {client.namespace}"):
+            await client.count_workflows(" AND ".join(["WorkflowId = 'none'", *terms]), rpc_timeout=_PATIENCE)
+    except InvalidError:
+        return False
+    return True
 
 
 async def set_retention(client: Client, seconds: float) -> None:

@@ -20,6 +20,7 @@ from headrace.settings import Settings
 from headrace.temporal import protocol
 from headrace.temporal.executions import Executions
 from headrace.temporal.faults import translated
+from headrace.temporal.tallies import SharedTallies, Tally
 
 _RUNNING = "ExecutionStatus = 'Running'"
 _STATE = protocol.STATE.name
@@ -42,6 +43,7 @@ _KEYWORDS = {
 _ANYTHING = f"{protocol.INTEGRATION.name} IS NOT NULL"
 _AWAITING = f"{_RUNNING} AND {protocol.AWAITS_DECISION.name} = true"
 _STATUSES = ("Running", "Completed", "Failed", "Canceled", "Terminated", "ContinuedAsNew", "TimedOut")
+_TALLIED = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSING: "Running"}
 _READ_AT_ONCE = 8
 _CLOCKS_APART = timedelta(minutes=10)
 _PATIENCE = timedelta(seconds=20)
@@ -98,7 +100,8 @@ def _row(record: Record) -> dict[str, Any]:
 
 
 class Search:
-    def __init__(self, client: Client, executions: Executions, settings: Settings) -> None:
+    def __init__(self, client: Client, executions: Executions, settings: Settings, embedded: bool = False) -> None:
+        self._shared = None if embedded else SharedTallies()
         self._client = client
         self._executions = executions
         self._ours = (
@@ -124,15 +127,24 @@ class Search:
 
     async def tally(self, integration: str, since: datetime) -> dict[State, int]:
         """Of the executions started since then, those that succeeded, failed, and (as PROCESSING) have yet to end."""
-        # Given GROUP BY, or a status to equal, SQLite reads every execution and not just this integration's.
         recent = f"{protocol.INTEGRATION.name} = {_literal(integration)} AND StartTime >= {_literal(since.isoformat())}"
+        recent += f" AND {_STATE} != 'CANCELLED'"
+        if self._shared:
+            return await self._shared.get(integration, lambda: self._tally_at_once(recent))
 
+        # Given GROUP BY, or a status to equal, SQLite reads every execution and not just this integration's.
         async def having(status: str) -> int:
             others = ", ".join(_literal(other) for other in _STATUSES if other != status)
-            return await self._count(f"{recent} AND ExecutionStatus NOT IN ({others}) AND {_STATE} != 'CANCELLED'")
+            return await self._count(f"{recent} AND ExecutionStatus NOT IN ({others})")
 
-        statuses = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSING: "Running"}
-        return {state: await having(status) for state, status in statuses.items()}
+        return {state: await having(status) for state, status in _TALLIED.items()}
+
+    async def _tally_at_once(self, query: str) -> Tally:
+        with translated("search"):
+            grouped = f"{query} AND {self._ours} GROUP BY ExecutionStatus"
+            groups = (await self._client.count_workflows(grouped, rpc_timeout=_PATIENCE)).groups
+        counts = {str(group.group_values[0]): group.count for group in groups}
+        return {state: counts.get(status, 0) for state, status in _TALLIED.items()}
 
     async def may_need_plan(self, plan_hash: str, last_used: datetime) -> bool:
         """The first release's runs do not say which plan they have. One still running since may be about to call it."""

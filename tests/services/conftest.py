@@ -6,6 +6,9 @@ from tests.services.programs import scratch_folder
 from tests.services.temporal import Temporal
 from tests.support.waiting import eventually
 
+# The defaults, where `start-dev` is more generous.
+_AS_IN_A_CLUSTER = ["frontend.namespaceRPS.visibility=10"]
+
 
 def _running(server):
     server.start()
@@ -21,7 +24,7 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def temporal(tmp_path_factory):
-    yield from _running(Temporal(tmp_path_factory.mktemp("temporal"), temporal_tuning()))
+    yield from _running(Temporal(tmp_path_factory.mktemp("temporal"), [*temporal_tuning(), *_AS_IN_A_CLUSTER]))
 
 
 @pytest.fixture(scope="session")
