@@ -1,5 +1,6 @@
-"""Our own routes for running a server: an execution's record, keys, and consent for auth profiles."""
+"""Our own routes for running a server: an execution's record, checks, keys, and consent for auth profiles."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -9,6 +10,7 @@ from pydantic import Field
 from api.access import Role, allow, anyone
 from api.service import UsesService
 from api.wire import Json, JsonRoute
+from headrace.service.doctor import is_healthy
 from headrace.service.payload import Payload
 
 router = APIRouter(tags=["Administration"], route_class=JsonRoute)
@@ -25,6 +27,13 @@ class NewKey(Payload):
 async def get_record(service: UsesService, execution_id: str) -> Json:
     """An execution in Headrace's own shape, with plain values, each attempt's error and the next retry's time."""
     return Json(await service.runs.read(execution_id))
+
+
+@router.post("/doctor")
+async def examine(service: UsesService) -> Json:
+    """Check the deployment from this process, as `headrace doctor` does. Faults are in the answer, which is 200."""
+    findings = await service.doctor.examine()
+    return Json({"ok": is_healthy(findings), "findings": list(map(asdict, findings))})
 
 
 @router.post("/keys", status_code=201)

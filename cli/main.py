@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import access, connections, executions, files, operations, servers, versions
+from cli.commands import access, connections, doctor, executions, files, operations, servers, versions
 from cli.environment import environment_warnings
 from cli.memory import tune_collector
 
@@ -35,6 +35,7 @@ for panel, commands in {
         servers.serve,
         servers.api,
         servers.worker,
+        doctor.doctor,
         servers.migrate,
         servers.backup,
         servers.restore,

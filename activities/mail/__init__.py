@@ -28,6 +28,12 @@ class Mailer:
 
         return await transmit(mail, self._settings.mail_from, self._settings.smtp_url.get_secret_value())
 
+    async def test(self) -> str:
+        from activities.mail.smtp import greet
+
+        assert self._settings.smtp_url
+        return await greet(self._settings.smtp_url.get_secret_value())
+
     def _write(self, mail: Mail) -> str:
         path = (self._settings.mail_dir or self._settings.data_dir / "mail").absolute() / f"{mail.key}.eml"
         try:

@@ -15,9 +15,9 @@ from headrace.errors import TaskError
 logger = logging.getLogger("headrace.mail")
 
 
-async def transmit(mail: Mail, sender: str, url: str) -> str:
+def _client(url: str) -> aiosmtplib.SMTP:
     server = urlsplit(url)
-    client = aiosmtplib.SMTP(
+    return aiosmtplib.SMTP(
         hostname=server.hostname,
         port=server.port,
         username=server.username and unquote(server.username),
@@ -26,16 +26,28 @@ async def transmit(mail: Mail, sender: str, url: str) -> str:
         start_tls=True if needs_starttls(url) else None,
         local_hostname=socket.gethostname(),
     )
+
+
+async def greet(url: str) -> str:
+    """Connect and log in as for a mail, and send none."""
+    host = urlsplit(url).hostname
     try:
-        async with client:
+        async with _client(url) as client:
+            await client.noop()
+    except (aiosmtplib.SMTPException, OSError) as error:
+        raise TaskError(f"the mail server at {host} cannot be used: {_cause(error)}", 503) from None
+    return f"the mail server at {host} answers"
+
+
+async def transmit(mail: Mail, sender: str, url: str) -> str:
+    server = urlsplit(url)
+    try:
+        async with _client(url) as client:
             refused = await _hand_over(client, mail, sender)
     except (aiosmtplib.SMTPException, OSError) as error:
         about_the_mail = isinstance(error, aiosmtplib.SMTPSenderRefused | aiosmtplib.SMTPDataError)
         code = 400 if about_the_mail and getattr(error, "code", 0) >= 500 else 503
-        cause = _cause(error)
-        if "STARTTLS extension not supported" in cause:
-            cause = "it offers no STARTTLS; use smtps://, or end HEADRACE_SMTP_URL with ?starttls=optional"
-        raise TaskError(f"the mail server at {server.hostname} did not take the mail: {cause}", code) from None
+        raise TaskError(f"the mail server at {server.hostname} did not take the mail: {_cause(error)}", code) from None
     line = f"Sent mail to {', '.join(address for address in mail.recipients if address not in refused)}"
     if refused:
         line += f"; the server refused {_list(refused)}"
@@ -97,4 +109,6 @@ def _list(refused: dict[str, aiosmtplib.SMTPRecipientRefused]) -> str:
 
 
 def _cause(error: Exception) -> str:
+    if "STARTTLS extension not supported" in str(error):
+        return "it offers no STARTTLS; use smtps://, or end HEADRACE_SMTP_URL with ?starttls=optional"
     return f"{error.code} {error.message}" if isinstance(error, aiosmtplib.SMTPResponseException) else str(error)

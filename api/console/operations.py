@@ -158,3 +158,9 @@ async def list_connections(request: Request, service: UsesService) -> Response:
 @router.post("/connections/{name}")
 async def check_connection(service: UsesService, name: str) -> Json:
     return Json(await service.connections.test(name))
+
+
+@router.get("/health")
+@allow(Role.ADMIN)
+async def show_health(request: Request, service: UsesService) -> Response:
+    return await page(request, "doctor.html", findings=await service.doctor.examine())

@@ -46,7 +46,7 @@ from headrace.store.versions import Versions
 from headrace.temporal import namespace, protocol
 from headrace.temporal.encryption import Encryption
 from headrace.temporal.executions import Executions
-from headrace.temporal.payloads import PAYLOAD_FOLDER, PayloadStore, data_converter
+from headrace.temporal.payloads import PayloadStore, data_converter, payload_url
 from headrace.temporal.schedules import Schedules
 from headrace.temporal.search import Search
 from workflows import WORKFLOWS
@@ -86,7 +86,12 @@ class Parts:
             test_connection=self.connectors.test,
             try_case=self._try_case,
             check_ready=self._check_ready,
+            connect=self._connected,
+            test_mail=Mailer(self.settings).test,
         )
+
+    async def _connected(self) -> Client:
+        return self.client
 
     async def _try_case(self, published: Published, case: Case, inputs: Variables) -> Trial:
         async with open_sandbox(self.settings, self.versions) as sandbox:
@@ -129,7 +134,7 @@ async def open_parts(
         database = stack.enter_context(closing(Database(settings)))
         await database.migrate(only_if_empty=not alone)
         keyring = load_keyring(settings)
-        payloads = PayloadStore(settings.payload_url or str(settings.data_dir.absolute() / PAYLOAD_FOLDER))
+        payloads = PayloadStore(payload_url(settings))
         converter = data_converter(payloads, Encryption(keyring, settings.encrypt_payloads))
         client = await connect(settings, converter, serves_callers)
         await namespace.add_search_attributes(client)

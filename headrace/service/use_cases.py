@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
+from temporalio.client import Client
+
 from headrace.operations import Operations
 from headrace.security.keyring import Keyring
 from headrace.security.links import Links
@@ -12,6 +14,7 @@ from headrace.service.connections import Connections
 from headrace.service.credentials import Consents, CredentialStore, OAuthProvider
 from headrace.service.decisions import Decisions
 from headrace.service.declarations import Declarations
+from headrace.service.doctor import Doctor
 from headrace.service.events import Events
 from headrace.service.firing import Firing
 from headrace.service.groups import Scheduling
@@ -48,6 +51,8 @@ class Service:
         test_connection: Callable[[str], Awaitable[str]],
         try_case: TryCase,
         check_ready: Callable[[], Awaitable[None]],
+        connect: Callable[[], Awaitable[Client]],
+        test_mail: Callable[[], Awaitable[str]],
     ) -> None:
         versions, vault = publisher.versions, publisher.vault
         self.settings = settings
@@ -70,6 +75,7 @@ class Service:
         self.profiles = CredentialStore(vault, "auth profile")
         self.consents = Consents(vault, keyring, settings, oauth)
         self.connections = Connections(vault, versions, test_connection, publisher.served_by_functions)
+        self.doctor = Doctor(settings, database, self.connections, connect, test_mail)
         self.recipes = Polling(operations.recipes, operations.relay)
         self.groups = Scheduling(versions, operations.groups, self.admission)
         self.brakes = Braking(operations.brakes)

@@ -63,6 +63,7 @@ def _create_engine(settings: Settings) -> Engine:
 
 class Database:
     def __init__(self, settings: Settings) -> None:
+        self.file = None if settings.database_url else settings.data_dir / DATABASE_FILE
         self._engine = _create_engine(settings)
         SEALERS[self._engine.dialect] = Sealer(settings)
         # Threads of its own, so that long data tasks in the default pool do not hold up queries.
@@ -115,15 +116,37 @@ class Database:
         """Returns the revision. Where other processes may be using an older one, the operator chooses the moment."""
 
         def upgrade(connection: Connection) -> str:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-            newest, *older = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-            found = MigrationContext.configure(connection).get_current_revision()
-            if found not in (None, newest, *older):
-                raise HeadraceError(f"the database is at revision {found}, newer than this Headrace; upgrade Headrace")
-            if found in older and only_if_empty:
-                raise HeadraceError(f"the database is at revision {found}, not {newest}; run `headrace migrate`")
-            command.upgrade(config, "head")
+            found, newest = _revisions(connection)
+            if found not in (None, newest) and only_if_empty:
+                raise _behind(found, newest)
+            command.upgrade(_alembic(connection), "head")
             return newest
 
         return await self.write(upgrade)
+
+    async def require_migrated(self) -> str:
+        """Returns the revision, and changes nothing."""
+        found, newest = await self.read(_revisions)
+        if found != newest:
+            raise _behind(found, newest)
+        return newest
+
+
+def _alembic(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    return config
+
+
+def _revisions(connection: Connection) -> tuple[str | None, str]:
+    """The database's, and this release's."""
+    known = [script.revision for script in ScriptDirectory.from_config(_alembic(connection)).walk_revisions()]
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found not in (None, *known):
+        raise HeadraceError(f"the database is at revision {found}, newer than this Headrace; upgrade Headrace")
+    return found, known[0]
+
+
+def _behind(found: str | None, newest: str) -> HeadraceError:
+    state = f"is at revision {found}, not {newest}" if found else "has no tables"
+    return HeadraceError(f"the database {state}; run `headrace migrate`")

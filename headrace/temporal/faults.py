@@ -38,8 +38,6 @@ def translated(subject: str) -> Iterator[None]:
             raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
         if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
             raise refusal(error.message) from None
-        if error.status == RPCStatusCode.RESOURCE_EXHAUSTED:
-            raise UnavailableError(f"Temporal is at one of its limits: {error.message}") from None
         raise NoAnswerError(error.message) from None
     except RPCTimeoutOrCancelledError as error:
         if isinstance(error.__cause__, asyncio.CancelledError):

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import uuid
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -11,8 +12,8 @@ from temporalio.api.enums.v1 import IndexedValueType, TaskQueueType
 from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, UpdateNamespaceRequest
-from temporalio.client import Client
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest, UpdateNamespaceRequest
+from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import SearchAttributeKey
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -110,3 +111,26 @@ async def set_retention(client: Client, seconds: float) -> None:
         await client.workflow_service.update_namespace(
             UpdateNamespaceRequest(namespace=client.namespace, config=config)
         )
+
+
+async def retention(client: Client) -> timedelta:
+    request = DescribeNamespaceRequest(namespace=client.namespace)
+    with translated(f"Temporal namespace {client.namespace}"):
+        found = await client.workflow_service.describe_namespace(request, timeout=_PATIENCE)
+    return found.config.workflow_execution_retention_ttl.ToTimedelta()
+
+
+async def ask_a_worker(client: Client, task_queue: str) -> None:
+    """Sends a tick that no integration can have. Temporal's list of pollers would show a dead worker for minutes."""
+    try:
+        with translated(f"Temporal namespace {client.namespace}"):
+            await client.execute_workflow(
+                protocol.TICK_WORKFLOW,
+                protocol.Tick(integration="headrace:doctor", trigger_id=""),
+                id=f"headrace:doctor:{uuid.uuid4()}",
+                task_queue=task_queue,
+                execution_timeout=_PATIENCE,
+            )
+    except WorkflowFailureError:
+        seconds = _PATIENCE.total_seconds()
+        raise UnavailableError(f"no worker finished a task from the queue {task_queue} in {seconds:g} s") from None

@@ -35,6 +35,7 @@ from headrace import health
 from headrace.chores import describe
 from headrace.errors import UnavailableError
 from headrace.plan import Message
+from headrace.settings import Settings
 from headrace.temporal.encryption import Encryption
 from headrace.temporal.room import room_to_load
 
@@ -79,6 +80,10 @@ class _Converter(CompositePayloadConverter):
 
 def is_out() -> bool:
     return _TROUBLE in health.troubles()
+
+
+def payload_url(settings: Settings) -> str:
+    return settings.payload_url or str(settings.data_dir.absolute() / PAYLOAD_FOLDER)
 
 
 class PayloadStore(StorageDriver):
@@ -140,6 +145,12 @@ class PayloadStore(StorageDriver):
 
     def _read(self, key: str) -> Payload:
         return Payload.FromString(self._files.cat_file(f"{self._root}/{key}"))
+
+    def try_out(self) -> None:
+        """Do what a run and a sweep do. It raises what the driver raises."""
+        owner = f"trial-{uuid.uuid4().hex}"
+        self._read(self._write(owner, Payload(data=b"trial")))
+        self._files.rm(f"{self._root}/{owner}", recursive=True)
 
     async def sweep(self, retention: float, is_retained: Callable[[str], Awaitable[bool]]) -> int:
         """Remove the folders of executions that Temporal has forgotten. Returns how many."""

@@ -1,0 +1,156 @@
+"""Checks a deployment in one go, and says what to do about each fault. It mends nothing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, get_args
+
+from temporalio.client import Client
+
+from headrace.errors import HeadraceError, NotFoundError, shorten
+from headrace.security.keyring import KEY_FILE
+from headrace.service.connections import Connections
+from headrace.settings import Settings
+from headrace.store.database import Database
+from headrace.store.vault import Kind
+from headrace.temporal import namespace
+from headrace.temporal.payloads import PayloadStore, payload_url
+
+_PATIENCE = 40  # Seconds for one check.
+_CONNECTIONS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    result: Literal["ok", "warning", "failed", "skipped"]
+    message: str
+    remedy: str = ""
+
+
+class _WarningError(HeadraceError):
+    """The deployment works, but perhaps not as its owner thinks."""
+
+
+async def _run(check: str, work: Callable[[], Awaitable[str]], remedy: str) -> Finding:
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            return Finding(check, "ok", await work())
+    except HeadraceError as error:
+        return Finding(check, "warning" if isinstance(error, _WarningError) else "failed", error.message, remedy)
+    except TimeoutError:
+        return Finding(check, "failed", f"no answer within {_PATIENCE} s", remedy)
+
+
+def _skipped(needed: Finding, *checks: str) -> list[Finding]:
+    return [Finding(check, "skipped", f"it needs the check {needed.check} to pass") for check in checks]
+
+
+def is_healthy(findings: list[Finding]) -> bool:
+    return all(finding.result != "failed" for finding in findings)
+
+
+@dataclass(frozen=True)
+class Doctor:
+    settings: Settings
+    database: Database
+    connections: Connections
+    connect: Callable[[], Awaitable[Client]]
+    test_mail: Callable[[], Awaitable[str]]
+
+    async def examine(self) -> list[Finding]:
+        """Everything is reached from this process, with its settings."""
+        temporal, store, *others = await asyncio.gather(
+            self._temporal(),
+            self._store(),
+            _run("payload store", self._payloads, "Point HEADRACE_PAYLOAD_URL at a place that every process may write"),
+            _run("mail", self._mail, "Set HEADRACE_SMTP_URL to your mail server's address and login"),
+            _run("admin key", self._admin_key, "Set HEADRACE_ADMIN_KEY, unless only you use this machine"),
+        )
+        return [*temporal, *others, *store]
+
+    async def _temporal(self) -> list[Finding]:
+        clients = []
+
+        async def reach() -> str:
+            clients.append(await self.connect())
+            days = (await namespace.retention(clients[0])).total_seconds() / 86400
+            where = f"the namespace {self.settings.temporal_namespace} at {self.settings.temporal_address}"
+            return f"{where} keeps executions for {days:g} days"
+
+        async def attributes() -> str:
+            await namespace.require_search_attributes(clients[0])
+            return "all are there"
+
+        async def worker() -> str:
+            await namespace.ask_a_worker(clients[0], self.settings.task_queue)
+            return f"one took a trial task from the queue {self.settings.task_queue}"
+
+        remedy = "Start Temporal, create the namespace, or correct the settings that begin with HEADRACE_TEMPORAL_"
+        if (reached := await _run("Temporal", reach, remedy)).result != "ok":
+            return [reached, *_skipped(reached, "search attributes", "worker")]
+        start = "Start `headrace worker` with this namespace, task queue, database and secret key, or read its log"
+        add = "Start a worker, which adds them if it may; or else run that command"
+        return [reached, await _run("search attributes", attributes, add), await _run("worker", worker, start)]
+
+    async def _store(self) -> list[Finding]:
+        remedy = "Check that the database runs, and HEADRACE_DATABASE_URL or --data-dir"
+        if (store := await _run("store", self._reach_store, remedy)).result != "ok":
+            return [store, *_skipped(store, "migrations", "secret key", "connections")]
+        remedy = "Take a backup, and bring the database and every process to one release"
+        if (migrations := await _run("migrations", self._migrations, remedy)).result != "ok":
+            return [store, migrations, *_skipped(migrations, "secret key", "connections")]
+        remedy = "Give every process the same HEADRACE_SECRET_KEY, with each key that is still in use"
+        if (key := await _run("secret key", self._secret_key, remedy)).result != "ok":
+            return [store, migrations, key, *_skipped(key, "connections")]
+        return [store, migrations, key, *await self._connections()]
+
+    async def _reach_store(self) -> str:
+        if (file := self.database.file) and not file.exists():  # Connecting would create it.
+            raise NotFoundError(f"HEADRACE_DATABASE_URL is not set, and there is no {file}")
+        await self.database.ping()
+        return f"SQLite, in {file}" if file else "PostgreSQL answers"
+
+    async def _migrations(self) -> str:
+        return f"the database is at revision {await self.database.require_migrated()}"
+
+    async def _secret_key(self) -> str:
+        if not (self.settings.secret_key or (self.settings.data_dir / KEY_FILE).exists()):
+            raise NotFoundError(f"HEADRACE_SECRET_KEY is not set, and {self.settings.data_dir} has no {KEY_FILE}")
+        opened = [item for kind in get_args(Kind) for item in await self.connections.vault.all(kind)]
+        return f"it opens every stored secret ({len(opened):,})"
+
+    async def _admin_key(self) -> str:
+        if self.settings.admin_key is None:
+            raise _WarningError("there is none, so the API listens on loopback only, and takes anyone for its admin")
+        return "it is set"
+
+    async def _payloads(self) -> str:
+        if not (self.settings.payload_url or self.settings.data_dir.is_dir()):
+            raise NotFoundError(f"HEADRACE_PAYLOAD_URL is not set, and there is no folder {self.settings.data_dir}")
+        try:
+            await asyncio.to_thread(lambda: PayloadStore(payload_url(self.settings)).try_out())
+        except Exception as error:  # The drivers of fsspec share no base class.
+            raise HeadraceError(f"a large value cannot be stored: {shorten(str(error), 300)}") from None
+        return "a file was written, read and removed"
+
+    async def _mail(self) -> str:
+        if not self.settings.smtp_url:
+            raise _WarningError("no server is set, so mail is written to a folder and reaches nobody")
+        return await self.test_mail()
+
+    async def _connections(self) -> list[Finding]:
+        usage, slots = await self.connections.usage(), asyncio.Semaphore(_CONNECTIONS_AT_ONCE)
+
+        async def test(name: str) -> Finding:
+            async with slots:
+                remedy = "Check that system, or correct the connection and `headrace apply` it"
+                return await _run(f"connection {name}", partial(self.connections.reach, name), remedy)
+
+        findings = list(await asyncio.gather(*(test(item["name"]) for item in usage.bound)))
+        for name in usage.unbound:
+            message = f"it is not bound, and is used by {', '.join(sorted(usage.users[name]))}"
+            remedy = "Declare it under `connections` in a file, and `headrace apply` that"
+            findings.append(Finding(f"connection {name}", "failed", message, remedy))
+        return findings
