@@ -12,13 +12,14 @@ from api.access import identify
 from api.bodies import Body
 from api.errors import error_reply, reply_to
 from api.google.oddities import straighten
-from headrace import metrics
+from headrace import metrics, tracing
 from headrace.errors import ForbiddenError, HeadraceError
 from headrace.service.use_cases import Service
 from headrace.settings import Settings
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_TRACED = ("POST", "PUT", "PATCH", "DELETE")  # Probes and the console's refreshes would drown the rest.
 _STOPPING = (
     "the server is stopping; a run that this request started goes on, "
     "so a repeat is safe only with the same Idempotency-Key (or requestId)"
@@ -47,11 +48,25 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             async with AsyncExitStack() as held:
-                await self._admit(scope, Body(scope, receive, self._service.admission, held), send)
+                admit = self._admit_in_a_span if scope["method"] in _TRACED else self._admit
+                await admit(scope, Body(scope, receive, self._service.admission, held), send)
         except asyncio.CancelledError:
             # Uvicorn cancels the requests that outlast the drain, and would answer them with a bare 500.
             with suppress(RuntimeError):  # Its answer had begun.
                 await error_reply(503, _STOPPING)(scope, receive, send)
+
+    async def _admit_in_a_span(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with tracing.http_span("SERVER", scope["method"], Headers(scope=scope).get("traceparent", "")) as span:
+
+            async def send_and_note(message: Message) -> None:
+                if span and message["type"] == "http.response.start":
+                    route = getattr(scope.get("route"), "path", "")
+                    span.update_name(f"{scope['method']} {route}".strip())
+                    span.set_attribute("http.route", route)
+                    tracing.note_status(span, message["status"], fails_from=500)
+                await send(message)
+
+            await self._admit(scope, receive, send_and_note)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, headers = time.perf_counter(), Headers(scope=scope)

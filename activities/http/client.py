@@ -16,7 +16,7 @@ from yarl import URL
 from activities.http.guard import AddressGuard
 from activities.http.messages import Pairs, Reply, Request
 from activities.http.urls import escape
-from headrace import limits
+from headrace import limits, tracing
 from headrace.bodies import unpack
 from headrace.errors import InvalidError, TaskError, shorten
 from headrace.expressions.values import quote
@@ -65,8 +65,19 @@ class Http:
         seconds = request.timeout or self._settings.http_timeout
         # The body waits on disk for its turn to be parsed, and that wait is no part of the call's time.
         with SpooledTemporaryFile(SMALL_BYTES) as body:
-            reply = await self._exchange(replace(request, headers=_clean(request.headers)), url, seconds, body)
+            reply = await self._traced(replace(request, headers=_clean(request.headers)), url, seconds, body)
             return reply if reply.fault else await _with_body(reply, body)
+
+    async def _traced(self, request: Request, url: URL, seconds: float, body: IO[bytes]) -> Reply:
+        with tracing.http_span("CLIENT", request.method) as span:
+            if span is None:
+                return await self._exchange(request, url, seconds, body)
+            span.set_attributes({"server.address": url.host or "", "server.port": url.port or 0})
+            if not any(name.lower() == "traceparent" for name, _ in request.headers):
+                request = replace(request, headers=[*request.headers, ("traceparent", tracing.traceparent())])
+            reply = await self._exchange(request, url, seconds, body)
+            tracing.note_status(span, reply.status, fails_from=400)
+            return reply
 
     async def _exchange(self, request: Request, url: URL, seconds: float, body: IO[bytes]) -> Reply:
         summary = _summary(request, url)

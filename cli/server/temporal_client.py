@@ -1,7 +1,6 @@
 """Connects to Temporal."""
 
 import re
-from importlib.metadata import version
 
 from temporalio.client import Client, Interceptor
 from temporalio.converter import DataConverter
@@ -46,15 +45,7 @@ def _tracing(settings: Settings) -> list[Interceptor]:
     if not settings.otlp_endpoint:
         return []
     try:
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-        from opentelemetry.sdk.resources import Resource
-        from opentelemetry.sdk.trace import TracerProvider
-        from opentelemetry.sdk.trace.export import BatchSpanProcessor
-        from temporalio.contrib.opentelemetry import TracingInterceptor
+        from cli.server.traces import start_tracing
     except ImportError:
         raise HeadraceError("HEADRACE_OTLP_ENDPOINT needs Headrace's [otel] extra") from None
-    provider = TracerProvider(
-        resource=Resource.create({"service.name": "headrace", "service.version": version("headrace")})
-    )
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{settings.otlp_endpoint}/v1/traces")))
-    return [TracingInterceptor(provider.get_tracer("headrace"))]
+    return [start_tracing(settings.otlp_endpoint)]
