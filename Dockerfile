@@ -2,7 +2,8 @@ FROM python:3.11.14-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/headrace \
-    && /opt/headrace/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres,otel]'
+    && /opt/headrace/bin/pip install --no-cache-dir --constraint constraints.txt \
+        '.[postgres,mysql,sftp,s3,gcs,rabbitmq,pubsub,otel]'
 
 FROM python:3.11.14-slim-bookworm
 # A new volume takes its owner from the folder that it is mounted on.

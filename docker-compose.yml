@@ -78,7 +78,7 @@ services:
 
   # Temporal has no authentication, so only its UI is published, and only on loopback.
   temporal:
-    image: temporalio/server:1.31.0
+    image: temporalio/server:1.31.2
     user: temporal
     restart: unless-stopped
     depends_on:
@@ -119,7 +119,7 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deploying.md}
 
   temporal-schema:
-    image: temporalio/admin-tools:1.31.0
+    image: temporalio/admin-tools:1.31.2
     user: temporal
     depends_on:
       temporal-postgres: {condition: service_healthy}
@@ -138,7 +138,7 @@ services:
         prepare temporal_visibility visibility
 
   temporal-namespace:
-    image: temporalio/admin-tools:1.31.0
+    image: temporalio/admin-tools:1.31.2
     user: temporal
     depends_on:
       temporal: {condition: service_healthy}

@@ -67,6 +67,16 @@ def test_the_build_context_holds_every_package():
     assert needed <= set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M))
 
 
+def test_the_image_has_every_driver():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert set(re.search(r"'\.\[(.+)\]'", DOCKERFILE)[1].split(",")) == extras.keys() - {"dev", "bench"}
+
+
+def test_temporal_and_its_tools_are_one_version_with_the_security_patches():
+    (version,) = set(re.findall(r"temporalio/(?:server|admin-tools):([\d.]+)", str(compose())))
+    assert tuple(map(int, version.split("."))) >= (1, 31, 1)
+
+
 def test_temporal_is_tuned_like_the_embedded_one():
     assert temporal_tuning() == list(_TUNING)
 
