@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import grpc
 from google import pubsub_v1 as types
+from google.iam.v1.iam_policy_pb2 import TestIamPermissionsRequest, TestIamPermissionsResponse
 
 from tests.support.stubs import free_port
 
@@ -27,6 +28,7 @@ class PubSubStandIn:
         self.address = f"127.0.0.1:{free_port()}"
         self.topics = set()
         self.subscriptions = {}
+        self.granted = None  # With a resource's one permission here, the caller may look at no topic.
         self._ids = itertools.count(1)
 
     async def start(self):
@@ -43,12 +45,17 @@ class PubSubStandIn:
         }
         subscriber = {
             "CreateSubscription": method(self._create_subscription, types.Subscription),
+            "GetSubscription": method(self._get_subscription, types.GetSubscriptionRequest),
             "Pull": method(self._pull, types.PullRequest),
             "Acknowledge": method(self._acknowledge, types.AcknowledgeRequest),
             "ModifyAckDeadline": method(self._modify_ack_deadline, types.ModifyAckDeadlineRequest),
         }
+        permissions = grpc.unary_unary_rpc_method_handler(
+            self._test_permissions, TestIamPermissionsRequest.FromString, TestIamPermissionsResponse.SerializeToString
+        )
         self._server = grpc.aio.server(
             handlers=[
+                grpc.method_handlers_generic_handler("google.iam.v1.IAMPolicy", {"TestIamPermissions": permissions}),
                 grpc.method_handlers_generic_handler("google.pubsub.v1.Publisher", publisher),
                 grpc.method_handlers_generic_handler("google.pubsub.v1.Subscriber", subscriber),
             ]
@@ -59,12 +66,25 @@ class PubSubStandIn:
     async def stop(self):
         await self._server.stop(1)
 
+    async def _test_permissions(self, request, context):
+        return TestIamPermissionsResponse(permissions={self.granted.get(request.resource)} & set(request.permissions))
+
+    async def _admit_viewer(self, context):
+        if self.granted is not None:
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, "User not authorized to perform this action.")
+
+    async def _get_subscription(self, request, context):
+        await self._admit_viewer(context)
+        return types.Subscription(name=request.subscription, topic=self.subscriptions[request.subscription].topic)
+
     async def _get_topic(self, request, context):
+        await self._admit_viewer(context)
         if request.topic not in self.topics:
             await context.abort(grpc.StatusCode.NOT_FOUND, f"Resource not found (resource={request.topic})")
         return types.Topic(name=request.topic)
 
     async def _list_topics(self, request, context):
+        await self._admit_viewer(context)
         return types.ListTopicsResponse(topics=[types.Topic(name=name) for name in self.topics])
 
     async def _publish(self, request, context):

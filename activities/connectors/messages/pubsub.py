@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any
 import google.auth
 import grpc
 from google import pubsub_v1
-from google.api_core.exceptions import AlreadyExists, DeadlineExceeded, GoogleAPICallError
+from google.api_core.exceptions import AlreadyExists, DeadlineExceeded, GoogleAPICallError, PermissionDenied
 from google.auth.credentials import Credentials
 from google.auth.exceptions import GoogleAuthError
 from google.oauth2 import service_account
@@ -31,6 +32,8 @@ from headrace.errors import TaskError
 
 _ACK_SECONDS = 60
 _PULL_SECONDS = 60
+_TO_READ = ["pubsub.subscriptions.consume"]
+_TO_USE_A_TOPIC = ["pubsub.topics.publish", "pubsub.topics.attachSubscription"]
 _CHANNEL_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.keepalive_time_ms", 30_000)]
 
 
@@ -62,7 +65,7 @@ class PubSub(Backend):
             await self._subscriber.create_subscription(subscription, retry=None)
 
     async def deliver(self, name: str, offer: Offer) -> None:
-        path = self._subscription(name)
+        path, look_at = self._subscription(name), 0.0
         with _translating():
             while True:
                 batch = await self._pull(path)
@@ -70,20 +73,45 @@ class PubSub(Backend):
                 outcomes = await asyncio.gather(*(self._settle(path, r, offer) for r in batch), return_exceptions=True)
                 if failure := next(filter(None, outcomes), None):
                     raise failure
+                if not batch and time.monotonic() >= look_at:
+                    await self._require_topic(path)
+                    look_at = time.monotonic() + _PULL_SECONDS
                 if not batch:
                     await asyncio.sleep(0.1)  # An emulator may answer at once that it has nothing.
 
     async def test(self) -> str:
         with _translating():
-            if topic := self._options.topic:
-                await self._publisher.get_topic(topic=self._topic(topic), retry=None)
-            else:
-                await self._publisher.list_topics({"project": self._project, "page_size": 1}, retry=None)
+            try:
+                if topic := self._options.topic:
+                    await self._publisher.get_topic(topic=self._topic(topic), retry=None)
+                else:
+                    await self._publisher.list_topics({"project": self._project, "page_size": 1}, retry=None)
+            except PermissionDenied:
+                if not await self._may_work():
+                    raise
         return f"Pub/Sub, {self._project}"
 
     async def aclose(self) -> None:
         if self._channel:
             await self._channel.close()
+
+    async def _may_work(self) -> bool:
+        """The roles Publisher and Subscriber may not look at topics, but anyone may ask what they are allowed."""
+        wanted = {self._subscription(name): _TO_READ for name in self._options.subscriptions.values()}
+        if self._options.topic and short_topic(self._options.topic) not in self._options.subscriptions:
+            wanted[self._topic(self._options.topic)] = _TO_USE_A_TOPIC
+        for resource, permissions in wanted.items():
+            request: Any = {"resource": resource, "permissions": permissions}
+            if not (await self._publisher.test_iam_permissions(request, retry=None)).permissions:
+                return False
+        return bool(wanted)
+
+    async def _require_topic(self, path: str) -> None:
+        """A subscription outlives its topic, and never joins a new one of that name."""
+        with suppress(PermissionDenied):  # The role Subscriber may not look.
+            if (await self._subscriber.get_subscription(subscription=path, retry=None)).topic == "_deleted-topic_":
+                remedy = "delete the subscription, and one that Headrace made is made again"
+                raise TaskError(f"the topic of {path} was deleted, so nothing more will arrive; {remedy}", 404)
 
     async def _pull(self, path: str) -> list[pubsub_v1.ReceivedMessage]:
         with suppress(DeadlineExceeded):
