@@ -104,6 +104,8 @@ def build_request(method: ServiceMethod, parameters: dict[str, Any], base_url: s
     given = {key: value for key, value in parameters.items() if value not in (None, "")}
     if missing := [key for key in method.required if key not in given]:
         raise InvalidError(f"the task needs a value for {', '.join(missing)}")
+    if given.get("valueInputOption") in (None, "INPUT_VALUE_OPTION_UNSPECIFIED"):
+        given["valueInputOption"] = "RAW"  # Sheets refuses its own default. This one makes no formula of a text.
     url = under(base_url or _google_url(method.service, given), fill_path(method.path, given))
     query = to_pairs({name: given.get(_key(name)) for name in method.query})
     if method.verb == "GET":

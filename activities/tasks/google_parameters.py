@@ -100,7 +100,7 @@ class GoogleParameters(Declaration):
     date_time_render_option: DateTimeRendering
     """Whether dates and times come as numbers or as text."""
     value_input_option: Literal["INPUT_VALUE_OPTION_UNSPECIFIED", "RAW", "USER_ENTERED"]
-    """Whether values are stored as given, or read as if someone had typed them."""
+    """Whether values are stored as given (`RAW`, also when it is unspecified), or read as if someone typed them."""
     insert_data_option: Literal["OVERWRITE", "INSERT_ROWS"]
     """Whether the new rows overwrite what follows the table, or push it down."""
     include_values_in_response: bool

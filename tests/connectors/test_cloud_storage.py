@@ -5,6 +5,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as StandIn
 
 from activities.connectors.files.buckets import CloudStorage
+from headrace.errors import TaskError
 from tests.support.files_cases import Files
 
 NAMES = ["/lead", "a//b", "a/b", "lead"]
@@ -48,5 +49,14 @@ async def test_slashes_in_a_name_are_its_own(files):
 
 @pytest.mark.parametrize(("given", "token"), [(' {"type": "key"}', {"type": "key"}), ("key.json", "key.json")])
 def test_the_text_of_a_key_is_no_bearer_token(monkeypatch, given, token):
-    monkeypatch.setattr("gcsfs.core.GCSFileSystem", dict)
-    assert CloudStorage("shop", {"token": given})._fs["token"] == token
+    monkeypatch.setattr("gcsfs.core.GCSFileSystem.__init__", lambda self, **options: vars(self).update(given=options))
+    assert CloudStorage("shop", {"token": given})._fs.given["token"] == token
+
+
+async def test_a_503_is_left_to_the_failure_policy(monkeypatch, service):
+    monkeypatch.setenv("GCSFS_NO_TELEMETRY", "1")
+    service.on("/storage/v1/b/shop/o", 503)
+    async with Files("gs://shop", token="anon", endpoint_url=service.url) as files:
+        with pytest.raises(TaskError) as failed:
+            await files("DownloadObject", Bucket="shop")
+    assert (failed.value.code, len(service.to("/storage/v1/b/shop/o"))) == (503, 1)

@@ -111,3 +111,11 @@ def test_a_request_may_be_text_and_is_optional_for_a_workflow():
 def test_wrong_parameters(changes, words):
     with pytest.raises(InvalidError, match=words):
         build_request(SERVICES["Vertex AI - Predict"], PREDICT | changes, None)
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"), [("", "RAW"), ("INPUT_VALUE_OPTION_UNSPECIFIED", "RAW"), ("USER_ENTERED", "USER_ENTERED")]
+)
+def test_an_append_always_says_how_its_values_are_read(given, sent):
+    parameters = {"spreadsheetId": "s", "range": "A1", "request": {}, "valueInputOption": given}
+    assert build_request(SERVICES["Sheets - Append"], parameters, None).query == [("valueInputOption", sent)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from types import MethodType
 from typing import Any
 
 from fsspec.asyn import sync
@@ -114,6 +115,8 @@ class CloudStorage(_ObjectStore):
             options = options | {"token": json.loads(token)}  # gcsfs would send a key's text as a bearer token.
         # Left to itself, gcsfs falls back on anonymous access.
         super().__init__(GCSFileSystem(**{"token": "google_default", **options, **_UNCACHED}), root)
+        # Retrying is the failure policy's job. gcsfs has no setting for it: a decorator fixes six tries.
+        self._fs._request = MethodType(GCSFileSystem._request.__wrapped__, self._fs)
 
     def close(self) -> None:
         with suppress(Exception):
