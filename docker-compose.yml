@@ -161,6 +161,7 @@ configs:
       history.transferProcessorMaxPollRPS: [{value: 1000}]
       system.enableActivityEagerExecution: [{value: true}]
       history.timerProcessorMaxTimeShift: [{value: 10ms}]
+      matching.enableFairness: [{value: true}]
 
 volumes:
   data:

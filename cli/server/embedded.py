@@ -26,11 +26,11 @@ _TUNING = (
     "history.transferProcessorMaxPollRPS=1000",  # The default adds 50 ms to each activity.
     "system.enableActivityEagerExecution=true",
     'history.timerProcessorMaxTimeShift="10ms"',  # The default makes every retry wait at least 1 s.
-    # Priorities hold, and integrations take turns, only within a partition.
-    "matching.numTaskqueueReadPartitions=1",
-    "matching.numTaskqueueWritePartitions=1",
     "matching.enableFairness=true",
 )
+# Priorities and fairness are exact only within a partition. But a database of the first release has four, and runs that
+# wait in one which is no longer read would never start. So this is only for a database that began with it.
+_ONE_PARTITION = ("matching.numTaskqueueReadPartitions=1", "matching.numTaskqueueWritePartitions=1")
 # Ends Temporal when the pipe on standard input closes, which it does however we die.
 _WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill 0) & exec "$@" </dev/null'
 _START_SECONDS = 90
@@ -106,7 +106,7 @@ class EmbeddedTemporal:
     async def _start(self) -> bool:
         await self._stop()
         arguments = [f"--ip={HOST}", f"--port={self.port}", f"--namespace={self._namespace}", "--log-level=error"]
-        arguments += [f"--dynamic-config-value={setting}" for setting in _TUNING]
+        arguments += [f"--dynamic-config-value={setting}" for setting in self._tuning()]
         # Attributes that are there from the start may be cached, which saves 14 reads of the database a run.
         arguments.append("--dynamic-config-value=system.forceSearchAttributesCacheRefreshOnRead=false")
         arguments += [
@@ -132,6 +132,15 @@ class EmbeddedTemporal:
                     await asyncio.sleep(0.02)
                 return self._process.returncode is None
         return False
+
+    def _tuning(self) -> tuple[str, ...]:
+        if self._database:
+            mark = self._database.with_name("temporal.one-partition")
+            if not self._database.exists():
+                mark.touch()
+            if not mark.exists():
+                return _TUNING
+        return _TUNING + _ONE_PARTITION
 
     def _log_text(self) -> str:
         return self._log.read_text(errors="replace")
