@@ -43,7 +43,8 @@ async def fire(
 @router.get("/integrations/{name}/inputs")
 @allow(*Role)
 async def inputs_of(service: UsesService, name: str, trigger: str | None = None) -> Json:
-    """The inputs that a trigger takes, with their types."""
+    """The inputs that a trigger takes, with their types, and which of them are required."""
     plan = (await service.integrations.published(name)).plan
     found = plan.find_trigger(trigger)
-    return Json({"triggerId": found.id, "inputs": {key: plan.types[key] for key in found.inputs}})
+    described = {"triggerId": found.id, "inputs": {key: plan.types[key] for key in found.inputs}}
+    return Json(described | {"required": found.required} if found.required else described)

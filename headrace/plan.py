@@ -166,6 +166,12 @@ class Trigger(Message):
     variable: str = ""
     topic: str = ""
     connections: list[str] = []
+    required: list[str] = []  # Of its inputs.
+
+    def check_required(self, given: Mapping[str, Any]) -> None:
+        if missing := [name for name in self.required if given.get(name) is None]:
+            inputs = "input" if len(missing) == 1 else "inputs"
+            raise InvalidError(f"{self.id} was not given its required {inputs} {', '.join(missing)}")
 
     @property
     def is_api(self) -> bool:
@@ -309,6 +315,11 @@ class Plan(Message):
 
         `from_text` is for sources that have no types, or other ones than ours.
         """
+        trigger.check_required(given)
+        return self.accept_some(trigger, given, from_text)
+
+    def accept_some(self, trigger: Trigger, given: Mapping[str, Any], from_text: bool = False) -> Variables:
+        """The same for inputs that change others, so that none is required."""
         inputs = {}
         for name in trigger.inputs:
             if (value := given.get(name)) is not None:

@@ -91,7 +91,9 @@ async def attempt(services: Services, event: Event) -> Failure | None:
 async def _prepare(services: Services, event: Event, content: EventContent) -> Start:
     published, executions = await services.versions.published(event["integration"]), services.executions
     if content.failed_run:
-        return executions.prepare_replay(published, content.failed_run, content.progress, "revived from the outbox")
+        start = executions.prepare_replay(published, content.failed_run, content.progress, "revived from the outbox")
+        start.flow.trigger.check_required(start.inputs)
+        return start
     trigger = published.plan.find_trigger(event["trigger"])
     inputs = published.plan.accept(trigger, content.inputs, content.from_text)
     return executions.prepare(published, trigger, inputs, Mode.ASYNC)

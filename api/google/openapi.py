@@ -53,9 +53,9 @@ def _schema(variable: Variable) -> dict[str, Any]:
 
 
 def _operation(plan: Plan, trigger: Trigger) -> dict[str, Any]:
-    def content(names: list[str]) -> dict[str, Any]:
-        properties = {name: _schema(plan.variables[name]) for name in names}
-        return {"application/json": {"schema": {"type": "object", "properties": properties}}}
+    def content(names: list[str], required: list[str]) -> dict[str, Any]:
+        schema = {"type": "object", "properties": {name: _schema(plan.variables[name]) for name in names}}
+        return {"application/json": {"schema": schema | {"required": required} if required else schema}}
 
     # Some tools cut an id to 60 characters, so what sets it apart has to come early.
     words = re.sub(r"\W", "_", trigger.id.partition("/")[2])[:36]
@@ -63,8 +63,8 @@ def _operation(plan: Plan, trigger: Trigger) -> dict[str, Any]:
     return {
         "operationId": f"{words}_{digest}",
         "summary": f"Run the integration {plan.integration}",
-        "requestBody": {"content": content(trigger.inputs)},
-        "responses": {"200": {"description": "Its outputs", "content": content(trigger.outputs)}},
+        "requestBody": {"content": content(trigger.inputs, trigger.required)},
+        "responses": {"200": {"description": "Its outputs", "content": content(trigger.outputs, [])}},
     }
 
 

@@ -12,6 +12,7 @@ from headrace.compiler.idle_policies import check_policies
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.masks import check_parameters
 from headrace.compiler.reading import read_document
+from headrace.compiler.required import require_inputs
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.unused import check_settings
@@ -72,6 +73,7 @@ def draft_plan(
         needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
     )
     check_graph(plan, findings)
+    require_inputs(document, plan, findings)
     settle_pauses(plan, tasks.awaited, tasks.pausing, findings)
     check_settings(document, findings)
     check_policies(document.task_configs, plan, tasks.pausing, findings)

@@ -200,6 +200,8 @@ class IntegrationParameter(Part):
     searchable: bool = False
     contains_large_data: bool = False
     masked: bool = False
+    required: bool = False
+    """Headrace only: a call that does not give this input is refused."""
 
 
 class IntegrationConfigParameter(Part):

@@ -62,6 +62,7 @@ def map_inputs(calls: Calls, variables: Mapping[str, Any], index: int) -> Variab
     given = {target: parse_reference(source).read(variables) for source, target in calls.inputs}
     if calls.elements is not None and calls.element_variable:
         given[calls.element_variable] = calls.elements[index]
+    calls.child.flow.trigger.check_required(given)
     return {name: _fit(name, value, calls.child_types) for name, value in given.items() if value is not None}
 
 

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from headrace.document.source import check_name
 from headrace.engine.records import Record
-from headrace.errors import ConflictError
+from headrace.errors import ConflictError, InvalidError, NotFoundError
 from headrace.expressions.values import Variables, check_value
 from headrace.operations.outbox import Event, EventContent, EventFilter, NewEvent, Outbox, left_by
 from headrace.security.masking import mask_for
@@ -65,6 +65,8 @@ class Events:
         mark = await work_on(inputs, lambda: fingerprint(idempotency_key, trigger, inputs)) if idempotency_key else ""
         key = derive_id(integration, "outbox", idempotency_key) if idempotency_key else str(uuid.uuid4())
         plan, shown = await latest_plan(self.versions, check_name(integration)), inputs
+        if plan and any(each.required for each in plan.triggers.values()):
+            await self._check_required(integration, trigger, inputs)
         if plan and plan.masked:
             shown = await asyncio.to_thread(lambda: mask_for(plan, inputs).variables(inputs))
         return _describe(
@@ -72,6 +74,13 @@ class Events:
                 NewEvent(key, integration, EventContent(inputs=inputs), trigger, shown=shown, fingerprint=mark)
             )
         )
+
+    async def _check_required(self, integration: str, trigger: str, inputs: Variables) -> None:
+        try:
+            found = (await self.versions.published(integration)).plan.find_trigger(trigger)
+        except (NotFoundError, InvalidError):
+            return  # The event waits for a version that has its trigger.
+        found.check_required(inputs)
 
     async def get(self, event_id: int) -> Row:
         return (await self._shown([await self.outbox.get(event_id)]))[0]

@@ -78,7 +78,9 @@ class Replays:
             original.inputs = (await self.executions.start_of(latest.execution_id)).inputs
         progress = latest.progress if wanted.from_failure else None
         start = self.executions.prepare_replay(published, original, progress, shorten(wanted.reason, 500))
-        start.inputs = _changed_inputs(start.inputs, published.plan.accept(start.flow.trigger, wanted.inputs), wanted)
+        modified = published.plan.accept_some(start.flow.trigger, wanted.inputs)
+        start.inputs = _changed_inputs(start.inputs, modified, wanted)
+        start.flow.trigger.check_required(start.inputs)
         return start
 
     async def _check_resumable(self, execution_id: str, latest: Record) -> None:

@@ -1,5 +1,6 @@
 """Values whose type decides the way: text that spells a number, and a variable that is not set."""
 
+from tests.support.calls import N, call
 from tests.support.documents import document, mapping, post, private, task, var, when
 from tests.upgrade.scenarios.steps import answered
 
@@ -31,3 +32,10 @@ def pages_from_an_unset_token(server, stub):
     (row,) = copy["parameters"]["FieldMappingConfigTaskParameterKey"]["mappedFields"]
     row["outputField"]["cardinality"] = "OPTIONAL"
     server.publish(flow, "unset-token").call()
+
+
+def a_required_input_that_a_caller_leaves_out(server, stub):
+    callee = server.publish(document(post(stub, "ran"), variables=[var("n", "INT", "IN", required=True)]), "requires")
+    caller = server.publish(document(call(callee.name), variables=[N]), "leaves-out")
+    assert "required input n" in caller.failure()
+    caller.call(n=1)
