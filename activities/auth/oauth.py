@@ -1,31 +1,23 @@
-"""The three OAuth 2 grants. Token requests go through our own client, so that the address guard holds for them."""
+"""An OAuth 2 profile's token. Workers take turns to renew a consented one, as a refresh token may be good only once."""
 
 import asyncio
-import base64
-import re
 import time
 from collections.abc import Coroutine
-from datetime import UTC, datetime, timedelta
 from ssl import SSLContext
 from typing import Any
-from urllib.parse import quote_plus, urlencode
 
-from yarl import URL
-
+from activities.auth import grants
 from activities.auth.tokens import Token
 from activities.http.client import Http
-from activities.http.messages import Request, UnreadableReplyError
-from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError
-from headrace.expressions.parameter_maps import entries
-from headrace.expressions.values import to_number, to_text
+from activities.http.messages import Request
+from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError, UnavailableError
 from headrace.security.auth_profiles import AccessToken, AuthProfile, OAuth2
 from headrace.store.vault import Body, Item, Vault
 
-_LONGEST_LIFE = 365 * 86400
-_TIMEOUT_SECONDS = 60
 # A worker marks the stored profile while it renews the token. The mark of one that crashed runs out.
-_RENEWING_SECONDS = _TIMEOUT_SECONDS + 15
+_RENEWING_SECONDS = grants.TIMEOUT_SECONDS + 15
 _LOOK_AGAIN_SECONDS = 0.2
+_STORE_OUTAGE_SECONDS = 600
 
 
 async def fetch_token(http: Http, vault: Vault, item: Item, request: Request, refused: Token | None) -> Token:
@@ -41,66 +33,98 @@ async def fetch_token(http: Http, vault: Vault, item: Item, request: Request, re
         }
     else:
         return await _consented_token(http, vault, item.id, refused, request.client_certificate)
-    return _as_token(await _ask(http, item.name, client, grant, request.client_certificate))
+    return _as_token(await grants.ask(http, item.name, client, grant, request.client_certificate))
 
 
 def consent_url(profile: AuthProfile, redirect_uri: str, state: str) -> str:
-    client = _with_consent(profile)
-    query = {"response_type": "code", "client_id": client.client_id, "redirect_uri": redirect_uri, "state": state}
-    scope = {"scope": client.scope} if client.scope else {}
-    try:
-        return str(URL(client.auth_endpoint).extend_query(query | scope | dict(entries(client.auth_params))))
-    except ValueError:
-        raise InvalidError(f"the authEndpoint or authParams of {profile.display_name} are not valid") from None
+    return grants.consent_url(profile.display_name, _with_consent(profile), redirect_uri, state)
 
 
 async def redeem_code(
     http: Http, vault: Vault, item: Item, code: str, redirect_uri: str, tls: SSLContext | None
-) -> Token:
+) -> None:
+    client = _client_of(item)
     grant = {"grant_type": "authorization_code", "code": code, "redirect_uri": redirect_uri}
-    return await _ask_and_keep(http, vault, item, grant, tls)
+    changes = _holding(client, await grants.ask(http, item.name, client, grant, tls))
+    await vault.change("auth profile", item.id, lambda current: _edited(current, **changes))
 
 
 async def _consented_token(
     http: Http, vault: Vault, profile_id: str, refused: Token | None, tls: SSLContext | None
 ) -> Token:
-    """These tokens are kept in the profile, since a refresh token may be good only once and workers must share it."""
+    """These tokens are kept in the profile, since workers must share them."""
     while True:
         item = await vault.get("auth profile", profile_id)
-        client = _with_consent(AuthProfile.model_validate(item.body))
-        held = client.access_token or AccessToken()
-        if held.access_token and (token := _as_token(held)).is_fresh and token != refused:
+        client = _client_of(item)
+        if client.held.access_token and (token := _as_token(client.held)).is_fresh and token != refused:
             return token
-        if held.refresh_token:
-            grant = {"grant_type": "refresh_token", "refresh_token": held.refresh_token}
-        elif client.auth_code:
-            grant = {"grant_type": "authorization_code", "code": client.auth_code}
-        else:
-            raise TaskError(f"the auth profile {item.name} needs consent; run `headrace profiles authorize`", 401)
-        if client.renewing_until < time.time() and (
-            renewed := await _to_its_end(_renew(http, vault, item, grant, tls))
-        ):
-            return renewed
+        if client.renewing_until < time.time():
+            if cause := client.why_consent_is_needed:
+                raise TaskError(
+                    f"the auth profile {item.name} needs consent, as {cause}; run `headrace profiles authorize`", 401
+                )
+            if renewed := await _to_its_end(_renew(http, vault, item, tls)):
+                return renewed
         await asyncio.sleep(_LOOK_AGAIN_SECONDS)
 
 
-async def _renew(http: Http, vault: Vault, item: Item, grant: dict[str, str], tls: SSLContext | None) -> Token | None:
+async def _renew(http: Http, vault: Vault, item: Item, tls: SSLContext | None) -> Token | None:
     """None when another worker came first."""
+    client = _client_of(item)
+    refresh_token = client.held.refresh_token
+    if refresh_token:
+        grant = {"grant_type": "refresh_token", "refresh_token": refresh_token}
+    else:
+        grant = {"grant_type": "authorization_code", "code": client.auth_code}
 
     def mark(current: Item) -> tuple[str, Body]:
         if current.body != item.body:
             raise ConflictError("the profile has changed")
-        return _edited(current, renewing_until=time.time() + _RENEWING_SECONDS)
+        until = time.time() + _RENEWING_SECONDS
+        return _edited(current, renewing_until=until, unanswered_token=client.held.refresh_digest)
 
     try:
         await vault.change("auth profile", item.id, mark)
     except ConflictError:
         return None
     try:
-        return await _ask_and_keep(http, vault, item, grant, tls)
-    except HeadraceError:
-        await vault.change("auth profile", item.id, lambda current: _edited(current, renewing_until=0))
+        issued = await grants.ask(http, item.name, client, grant, tls)
+    except grants.NoAnswerError:
+        await _end_turn(vault, item)
         raise
+    except HeadraceError:
+        await _end_turn(vault, item, unanswered_token=client.unanswered_token)
+        raise
+    issued.refresh_token = issued.refresh_token or refresh_token
+    reusable = issued.refresh_digest if issued.refresh_token == refresh_token else ""
+    await _end_turn(vault, item, **_holding(client, issued), reusable_token=reusable)
+    return _as_token(issued)
+
+
+def _holding(client: OAuth2, issued: AccessToken) -> dict[str, Any]:
+    spent = client.spent_token or client.held.refresh_digest
+    return {"access_token": issued, "auth_code": "", "renewing_until": 0, "unanswered_token": "", "spent_token": spent}
+
+
+async def _end_turn(vault: Vault, item: Item, **changes: Any) -> None:
+    """It waits out an outage of the store, since only this process knows what became of the refresh token."""
+    before = _client_of(item)
+
+    def edit(current: Item) -> tuple[str, Body]:
+        now = _client_of(current)
+        if (now.token_endpoint, now.held.refresh_token) != (before.token_endpoint, before.held.refresh_token):
+            return current.name, current.body  # Someone has given another token meanwhile.
+        return _edited(current, **{"renewing_until": 0, **changes})
+
+    deadline = time.monotonic() + _STORE_OUTAGE_SECONDS
+    while True:
+        try:
+            await vault.change("auth profile", item.id, edit)
+            return
+        except UnavailableError:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(1)
 
 
 async def _to_its_end(work: Coroutine[Any, Any, Token | None]) -> Token | None:
@@ -119,65 +143,14 @@ def _with_consent(profile: AuthProfile) -> OAuth2:
     return client
 
 
+def _client_of(item: Item) -> OAuth2:
+    return _with_consent(AuthProfile.model_validate(item.body))
+
+
 def _edited(item: Item, **changes: Any) -> tuple[str, Body]:
     profile = AuthProfile.model_validate(item.body)
     profile.decrypted_credential.oauth2_authorization_code = _with_consent(profile).model_copy(update=changes)
     return item.name, profile.as_json()
-
-
-async def _ask_and_keep(http: Http, vault: Vault, item: Item, grant: dict[str, str], tls: SSLContext | None) -> Token:
-    client = _with_consent(AuthProfile.model_validate(item.body))
-    issued = await _ask(http, item.name, client, grant, tls)
-    issued.refresh_token = issued.refresh_token or grant.get("refresh_token", "")
-    spent = client.spent_token or (client.access_token or AccessToken()).refresh_digest
-    changes = {"access_token": issued, "auth_code": "", "renewing_until": 0, "spent_token": spent}
-    await vault.change("auth profile", item.id, lambda current: _edited(current, **changes))
-    return _as_token(issued)
-
-
-async def _ask(http: Http, name: str, client: OAuth2, grant: dict[str, str], tls: SSLContext | None) -> AccessToken:
-    headers = [("Accept", "application/json"), ("Content-Type", "application/x-www-form-urlencoded")]
-    identity = {"client_id": client.client_id, "client_secret": client.client_secret}
-    if client.request_type == "ENCODED_HEADER":
-        pair = ":".join(map(quote_plus, identity.values()))
-        headers, identity = [*headers, ("Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")], {}
-    form = [(key, value) for key, value in (grant | identity | dict(entries(client.token_params))).items() if value]
-    query, body = (form, b"") if client.request_type == "QUERY_PARAMETERS" else ([], urlencode(form).encode())
-    # No redirect, since the secret would follow it.
-    reply = await http.send(
-        Request(
-            "POST",
-            client.token_endpoint,
-            query,
-            headers,
-            body,
-            _TIMEOUT_SECONDS,
-            follow_redirects=False,
-            client_certificate=tls,
-        )
-    )
-    try:
-        answer = reply.json_object()
-    except UnreadableReplyError as error:
-        if reply.status < 300:
-            raise TaskError(f"the auth profile {name} got no token: {error}", error.code) from None
-        answer = {}
-    if reply.status >= 300 or not answer.get("access_token"):
-        # Only the standard error code is passed on. The rest of the reply may repeat what we sent.
-        code = to_text(answer.get("error", ""))
-        reason = f" ({code})" if re.fullmatch(r"[a-z_]{1,40}", code) else ""
-        message = f"the auth profile {name} got no token: {reply.request} answered {reply.status_line}{reason}"
-        raise TaskError(message, reply.status if reply.status >= 429 else 401)
-    seconds = to_number(answer.get("expires_in"))
-    return AccessToken(
-        access_token=to_text(answer["access_token"]),
-        access_token_expire_time=(
-            datetime.now(UTC) + timedelta(seconds=seconds)
-            if seconds is not None and 0 <= seconds < _LONGEST_LIFE
-            else None
-        ),
-        refresh_token=to_text(answer.get("refresh_token") or ""),
-    )
 
 
 def _as_token(issued: AccessToken) -> Token:
