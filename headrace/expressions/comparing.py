@@ -25,7 +25,7 @@ def number_in(value: Any) -> Decimal | None:
     return Decimal(repr(value) if isinstance(value, float) else value)
 
 
-def _moment_in(value: Any) -> tuple[datetime, Decimal] | None:
+def moment_in(value: Any) -> tuple[datetime, Decimal] | None:
     """With the decimals of its second apart, since a datetime keeps only six."""
     if isinstance(value, str) and (match := _TIME.fullmatch(value)):
         with suppress(ValueError):
@@ -36,7 +36,7 @@ def _moment_in(value: Any) -> tuple[datetime, Decimal] | None:
 def orderable(left: Any, right: Any) -> tuple[Any, Any] | None:
     """The two as numbers or as moments, where one is text and both spell such a thing."""
     if isinstance(left, str) or isinstance(right, str):
-        for read in (number_in, _moment_in):
+        for read in (number_in, moment_in):
             if (first := read(left)) is not None and (second := read(right)) is not None:
                 return first, second
     return None

@@ -66,16 +66,16 @@ def keep(items: list[Any], results: Results) -> list[Any]:
     return kept
 
 
-def _set(items: list[Any], index: int, item: Any) -> list[Any]:
+def set_at(items: list[Any], index: int, item: Any) -> list[Any]:
     return checked([*items[: _position(items, index)], item, *items[index + 1 :]])
 
 
-def _remove_at(items: list[Any], index: int) -> list[Any]:
+def remove_at(items: list[Any], index: int) -> list[Any]:
     return items[: _position(items, index)] + items[index + 1 :]
 
 
 def _remove(items: list[Any], item: Any) -> list[Any]:
-    return _remove_at(items, items.index(item)) if item in items else items
+    return remove_at(items, items.index(item)) if item in items else items
 
 
 def _not_empty(summary: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
@@ -106,8 +106,8 @@ def _functions(element: Converter) -> dict[str, Function]:
         "FOR_EACH": Function(for_each, typed, (per_element,)),
         "GET": Function(get, typed, (integer,)),
         "REMOVE": Function(_remove, typed, (element,)),
-        "REMOVE_AT": Function(_remove_at, typed, (integer,)),
-        "SET": Function(_set, typed, (integer, element)),
+        "REMOVE_AT": Function(remove_at, typed, (integer,)),
+        "SET": Function(set_at, typed, (integer, element)),
         "SIZE": Function(len, typed),
         "TO_JSON": Function(anything, typed),
         "TO_SET": Function(lambda items: list(dict.fromkeys(items)), typed),

@@ -6,6 +6,7 @@ import uuid
 from headrace.errors import InvalidError, UnsupportedError, suggest
 from headrace.expressions import references
 from headrace.expressions.mapping import arithmetic, arrays
+from headrace.expressions.mapping.added import START_FUNCTIONS, VALUE_FUNCTIONS
 from headrace.expressions.mapping.function import Function, anything, integer
 from headrace.expressions.mapping.json_values import JSON_FUNCTIONS
 from headrace.expressions.mapping.sizes import check_length
@@ -45,6 +46,10 @@ FAMILIES: dict[str, dict[str, Function]] = {
     "booleanArrayFunction": arrays.BOOLEAN_ARRAY_FUNCTIONS,
 }
 
+# Headrace's own. They go by the value that they are given, and refuse what they could only get wrong.
+VALUE, START = "valueFunction", "startFunction"
+ADDED = {VALUE: VALUE_FUNCTIONS, START: START_FUNCTIONS}
+
 # Google's editor and documentation show these under other names than its exports hold.
 EDITOR_NAMES = {
     (BASE, "GENERATE_UUID"): "GET_UUID",
@@ -65,6 +70,10 @@ _UNSUPPORTED = {
 def find_function(family: str, name: str) -> Function:
     if family in ("protoFunction", "protoArrayFunction"):
         raise UnsupportedError(f"{family} {quote(name)} works on protocol buffers; {_PROTO_ADVICE}")
+    if family in ADDED:
+        if name not in ADDED[family]:
+            raise InvalidError(f"{family} has no function {quote(name)}; {suggest(name.upper(), ADDED[family])}")
+        return ADDED[family][name]
     if family not in FAMILIES:
         raise InvalidError(f"{quote(family)} is not a family of functions; {suggest(family, FAMILIES)}")
     if advice := _UNSUPPORTED.get((family, name)):

@@ -1,12 +1,14 @@
 """From a FieldMappingConfig to a Mapping. A part with a fault is noted and left out, and the rest is still read."""
 
+import re
+from itertools import zip_longest
 from typing import Any
 
 from headrace.errors import DocumentError, InvalidError, shorten
 from headrace.expressions.mapping import nodes
-from headrace.expressions.mapping.catalogue import BASE, find_function
+from headrace.expressions.mapping.catalogue import BASE, START, find_function
 from headrace.expressions.mapping.expressions import Binding, Call, Expression, Lambda
-from headrace.expressions.mapping.function import per_element
+from headrace.expressions.mapping.function import Function, per_element
 from headrace.expressions.mapping.rows import Mapping, Row
 from headrace.expressions.references import SYSTEM_VARIABLES, Reference, names_in
 from headrace.expressions.values import DataType, quote
@@ -26,6 +28,26 @@ def compile_mapping(config: Any) -> Mapping:
         raise DocumentError(problems)
     reads = None if compiler.reads_any else tuple(dict.fromkeys(compiler.reads))
     return Mapping(tuple(rows), reads, tuple(dict.fromkeys(row.output.name for row in rows)), problems)
+
+
+def check_arguments(name: str, function: Function, lambdas: list[bool], constants: list[Any], how: str) -> None:
+    """Each list has an item for each argument. `how` says how a lambda is written."""
+    if not function.takes(len(lambdas)):
+        most = len(function.parameters)
+        wanted = f"{most - function.optional} to {most}" if function.optional else str(most)
+        wanted = f"at least {wanted}" if function.repeats else wanted
+        if counts := function.counts:
+            wanted = f"{counts[0]}, {counts[1]} or more"
+        raise InvalidError(
+            f"{name} takes {wanted} parameter{'' if wanted.split()[-1] == '1' else 's'}, but has {len(lambdas)}"
+        )
+    for parameter, is_lambda in zip_longest(function.parameters[: len(lambdas)], lambdas):
+        if parameter is per_element and not is_lambda:
+            raise InvalidError(f"{name} takes a lambda: {how}")
+        if parameter is not per_element and is_lambda:
+            raise InvalidError(f"{name} takes a value, not a lambda; give the expression itself")
+    if function.check:
+        function.check(*constants)
 
 
 class _Compiler:
@@ -137,9 +159,9 @@ class _Compiler:
         parameters = nodes.read_list(members, "parameters")
         arguments = tuple(self._argument(parameter, name, scope) for parameter in parameters)
         function = find_function(family, name)
-        if receiver and family == BASE:
+        if receiver and family in (BASE, START):
             raise InvalidError(f"{name} starts an expression; make it the baseFunction of an initialValue")
-        if not receiver and family != BASE:
+        if not receiver and family not in (BASE, START):
             raise InvalidError(f"{name} needs a value to work on; move it to transformationFunctions")
         if function.repeats and arguments:
             calls = [Call(name, function, (argument,), receiver) for argument in arguments]
@@ -160,16 +182,11 @@ class _Compiler:
         raise InvalidError(f'functionType must be like {{"intFunction": {{"functionName": "ADD"}}}}, not {quote(node)}')
 
     def _check(self, call: Call) -> None:
-        wanted, given = len(call.function.parameters), len(call.arguments)
-        if wanted != given:
-            least = "at least " if call.function.repeats else ""
-            noun = "parameter" if wanted == 1 else "parameters"
-            raise InvalidError(f"{call.name} takes {least}{wanted} {noun}, but has {given}")
-        for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
-            if parameter is per_element and not isinstance(argument, Lambda):
-                raise InvalidError(f"{call.name} takes a lambda: put the expression in a literalValue's protoValue")
-            if parameter is not per_element and isinstance(argument, Lambda):
-                raise InvalidError(f"{call.name} takes a value, not a lambda; give the expression itself")
+        lambdas = [isinstance(argument, Lambda) for argument in call.arguments]
+        constants = [argument.literal if isinstance(argument, Expression) else None for argument in call.arguments]
+        check_arguments(
+            call.name, call.function, lambdas, constants, "put the expression in a literalValue's protoValue"
+        )
         if call.name == "REPLACE_ALL" and isinstance(argument := call.arguments[0], Expression):
             search = argument.literal
             if isinstance(search, str) and not _REGEX_CHARACTERS.isdisjoint(search):
@@ -178,8 +195,11 @@ class _Compiler:
     def _argument(self, node: Any, function: str, scope: Binding | None) -> Expression | Lambda:
         if (body := nodes.lambda_body(node)) is None:
             return self._expression(node, scope)
-        binding = Binding()
-        expression = self._expression(body, binding)
+        element = body.get("element") or ""
+        if element and not (isinstance(element, str) and re.fullmatch(r"~[^.\[$\s]*", element)):
+            raise InvalidError(f"a lambda's element must be a name such as ~x, not {quote(element)}")
+        binding = Binding(given=element)
+        expression = self._expression(body | {"element": None} if element else body, binding)
         if scope:
             scope.inner.append(binding)
         else:

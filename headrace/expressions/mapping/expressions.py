@@ -38,11 +38,13 @@ class Call:
     def apply(self, value: Any, context: Context) -> Any:
         """The function's result. Its failure is a TaskError, which the calls around it do not describe again."""
         function = self.function
-        given = [argument.evaluate(context) for argument in self.arguments]
+        given = [] if function.lazy else [argument.evaluate(context) for argument in self.arguments]
         try:
             context.check_deadline()
             operands = [self._receiver(value, context)]
-            for convert, argument in zip(function.parameters, given, strict=True):
+            if function.lazy:
+                return function.apply(context, *operands, *self.arguments)
+            for convert, argument in zip(function.parameters, given, strict=False):
                 operands.append(convert(argument))
             result = function.apply(context, *operands) if function.needs_context else function.apply(*operands)
             if type(result) is str:
@@ -65,7 +67,7 @@ class Call:
         return latest[1]
 
     def _missing(self, given: list[Any]) -> str:
-        labels = (argument.label for argument, item in zip(self.arguments, given, strict=True) if item is None)
+        labels = (argument.label for argument, item in zip(self.arguments, given, strict=False) if item is None)
         return next(labels, self.receiver_label)
 
 
@@ -80,7 +82,7 @@ class Expression:
     def evaluate(self, context: Context, stop_at_null: bool = False) -> Any:
         value = self.start(context)
         for call in self.calls:
-            if stop_at_null and value is None:
+            if stop_at_null and value is None and not call.function.tests_null:
                 break
             value = call.apply(value, context)
         return value
@@ -88,15 +90,19 @@ class Expression:
 
 @dataclass(slots=True)
 class Binding:
-    """The name of a lambda's element. The format does not declare it, so it is inferred from the names in use."""
+    """The name of a lambda's element. Google's format does not declare it, so it is inferred from the names in use."""
 
     used: list[str] = field(default_factory=list)
     inner: list["Binding"] = field(default_factory=list)
     name: str = "~"
+    given: str = ""
+
+    def uses(self, name: str) -> bool:
+        return name in self.used or any(inner.uses(name) for inner in self.inner)
 
     def bind(self, outer: tuple[str, ...]) -> list[str]:
         """Name this element and those of the lambdas inside. Returns the names that are left without one."""
-        self.name = next(iter(self._unbound(outer, len(outer) + 1) or self.used), self.name)
+        self.name = self.given or next(iter(self._unbound(outer, len(outer) + 1) or self.used), self.name)
         visible = (*outer, self.name)
         unknown = [name for name in self.used if name not in visible]
         return unknown + [name for inner in self.inner for name in inner.bind(visible)]

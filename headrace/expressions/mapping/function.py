@@ -23,6 +23,16 @@ class Function:
     repeats: bool = False  # Takes one argument or more, and is applied to each in turn.
     needs_context: bool = False  # `apply` takes the run's Context before the receiver.
     variable: str | None = None  # The system variable that it reads.
+    optional: int = 0  # How many of the last parameters may be left out.
+    lazy: bool = False  # `apply` takes the Context, the receiver and its arguments as expressions, to run at need.
+    tests_null: bool = False  # Null is an answer to it, so a chain with a default does not stop before it.
+    counts: range | None = None  # How many arguments it takes, where its parameters do not say.
+    check: Callable[..., object] | None = None  # Refuses wrong literals early. It gets None for any other argument.
+
+    def takes(self, count: int) -> bool:
+        if self.counts or self.repeats:
+            return count in self.counts if self.counts else count > 0
+        return len(self.parameters) - self.optional <= count <= len(self.parameters)
 
 
 def anything(value: Any) -> Any:

@@ -51,12 +51,12 @@ def _flatten_once(items: list[Any]) -> list[Any]:
     return [inner for item in items for inner in (item if isinstance(item, list) else [item])]
 
 
-def _identity(value: Any) -> Hashable:
+def identity(value: Any) -> Hashable:
     """A set member that two values share exactly when they are `same`."""
     if isinstance(value, dict):
-        return frozenset(zip(value, map(_identity, value.values()), strict=True))
+        return frozenset(zip(value, map(identity, value.values()), strict=True))
     if isinstance(value, list):
-        return tuple(map(_identity, value))
+        return tuple(map(identity, value))
     return (bool, value) if isinstance(value, bool) else value
 
 
@@ -66,8 +66,8 @@ def _merge(value: Any, other: Any) -> Any:
     if isinstance(value, dict) and isinstance(other, dict):
         return checked(value | other)
     if isinstance(value, list) and isinstance(other, list):
-        held = set(map(_identity, value))
-        return checked(value + [item for item in other if _identity(item) not in held])
+        held = set(map(identity, value))
+        return checked(value + [item for item in other if identity(item) not in held])
     raise InvalidError(f"it cannot be merged with {quote(other)}; give two objects or two arrays")
 
 

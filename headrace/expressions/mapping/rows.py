@@ -31,7 +31,9 @@ class Row:
         if value is None:
             if self.optional or (self.copied and self.copied in context.variables):
                 return None
-            raise InvalidError(f"{self.expression.label} has no value; set it first, or give the input a defaultValue")
+            raise InvalidError(
+                f"{self.expression.label} has no value; set it first, or give a default: ?? or defaultValue"
+            )
         if self.output_type is DataType.JSON and self.input_type is not DataType.JSON:
             value = structure(value)
         elif self.output_type:

@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo, available_timezones
 from headrace.errors import InvalidError
 from headrace.expressions.values import quote
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OFFSET = re.compile(r"(UTC|GMT|)([+-])(1[0-8]|0?[0-9])(?::?([0-5][0-9]))?")
-_TOKEN = re.compile(r"'((?:[^']|'')*+)'|([A-Za-z])\2*+|'")
+TOKEN = re.compile(r"'((?:[^']|'')*+)'|([A-Za-z])\2*+|'")
 
 # The standard library's names follow the machine's locale.
-_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MONTHS = (
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
@@ -23,7 +23,7 @@ _MONTHS = (
 _zone_names = cache(available_timezones)
 
 
-def _zone(name: str) -> tzinfo:
+def zone_named(name: str) -> tzinfo:
     if name in ("UTC", "GMT"):
         return timezone(timedelta(0), name)
     if match := _OFFSET.fullmatch(name):
@@ -73,10 +73,10 @@ _LETTERS: dict[str, tuple[int, Callable[[datetime, int], str | int]]] = {
     "y": (9, lambda time, width: _year(time.year, width)),
     "u": (9, lambda time, width: _year(time.year, width)),
     "Y": (9, lambda time, width: _year(_week_year(time), width)),
-    "M": (5, lambda time, width: time.month if width < 3 else _name(_MONTHS[time.month - 1], width)),
+    "M": (5, lambda time, width: time.month if width < 3 else _name(MONTHS[time.month - 1], width)),
     "d": (2, lambda time, _: time.day),
     "D": (3, lambda time, _: time.timetuple().tm_yday),
-    "E": (5, lambda time, width: _name(_DAYS[time.weekday()], width)),
+    "E": (5, lambda time, width: _name(DAYS[time.weekday()], width)),
     "a": (1, lambda time, _: "AM" if time.hour < 12 else "PM"),
     "H": (2, lambda time, _: time.hour),
     "h": (2, lambda time, _: time.hour % 12 or 12),
@@ -108,7 +108,11 @@ def _format_token(token: re.Match[str], time: datetime) -> str:
 
 def format_time(millis: int, pattern: str, zone: str) -> str:
     try:
-        time = (_EPOCH + timedelta(milliseconds=millis)).astimezone(_zone(zone))
+        time = (EPOCH + timedelta(milliseconds=millis)).astimezone(zone_named(zone))
     except OverflowError:
         raise InvalidError("as milliseconds since 1970, it is outside the years 1 to 9999") from None
-    return _TOKEN.sub(lambda token: _format_token(token, time), pattern)
+    return format_moment(time, pattern)
+
+
+def format_moment(time: datetime, pattern: str) -> str:
+    return TOKEN.sub(lambda token: _format_token(token, time), pattern)
