@@ -1,6 +1,7 @@
 """Data Mapping."""
 
 import time
+from collections import abc
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -9,15 +10,22 @@ from pydantic import Field, PlainValidator
 from activities.tasks.base import Context, DataTask
 from headrace import limits
 from headrace.compiler.parameters import TypeName, Verbatim
+from headrace.expressions.formulas import canonical, to_mapping
 from headrace.expressions.mapping import Mapping, compile_mapping
-from headrace.expressions.values import parse_json
+from headrace.expressions.values import DataType, parse_json
 
 
-def _compile(config: Any) -> Mapping:
-    return compile_mapping(parse_json(config) if isinstance(config, str) else config)
+def _rows(given: Any, types: abc.Mapping[str, DataType]) -> Any:
+    """Text is the rows' JSON, as exports hold it, or else formulas."""
+    rows = parse_json(given) if isinstance(given, str) else given
+    return to_mapping(rows, types) if isinstance(rows, str) else rows
 
 
-Rows = Annotated[Mapping, PlainValidator(_compile, json_schema_input_type=dict[str, Any]), TypeName("mapping")]
+Rows = Annotated[
+    Mapping,
+    PlainValidator(lambda given: compile_mapping(_rows(given, {})), json_schema_input_type=str | dict[str, Any]),
+    TypeName("formulas, or a mapping"),
+]
 
 
 class DataMapping(DataTask):
@@ -27,7 +35,12 @@ class DataMapping(DataTask):
     mapping: Verbatim[Rows] = Field(
         default_factory=lambda: compile_mapping(None), alias="FieldMappingConfigTaskParameterKey"
     )
-    """The rows, under `mappedFields`."""
+    """Formulas as text, or Google's rows under `mappedFields`. `mapping` is a shorter key for it."""
+
+    @classmethod
+    def settled(cls, key: str, value: Any, types: abc.Mapping[str, DataType]) -> Any:
+        rows = canonical(_rows(value, types), types)
+        return rows if rows["mappedFields"] else None
 
     def reads(self) -> Iterable[str] | None:
         return self.mapping.reads

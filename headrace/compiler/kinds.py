@@ -56,6 +56,11 @@ class TaskKind(Parameters):
         declared = (field.annotation for name, field in cls.model_fields.items() if cls.key(name) == key)
         return str(value) if next(declared, None) in (str, str | None, list[str]) else value.value
 
+    @classmethod
+    def settled(cls, key: str, value: Any, types: Mapping[str, DataType]) -> Any:
+        """A valid parameter as the Plan holds it, given the type of each variable. None leaves it out."""
+        return value
+
     def reads(self) -> Iterable[str] | None:
         """The variables that it reads besides those in `$name$` references; None when it may read any."""
         return ()

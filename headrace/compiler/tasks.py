@@ -60,10 +60,25 @@ class TaskCompiler:
                 self._findings.error(f"task {task.task_id}", "taskId", "two tasks have this id; change one")
             else:
                 self._compile(task, f"task {task.task_id}")
+        self._settle()
         for kind, by_place in self._inspected.items():
             places = list(by_place)
             for index, key, message in kind.warnings_for_all(list(by_place.values())):
                 self._findings.warn(places[index], f"parameters.{key}", message)
+
+    def _settle(self) -> None:
+        """Last, since only now does every variable have its type."""
+        types = {name: variable.type for name, variable in self._variables.items()}
+        for task_id, body in self.bodies.items():
+            place, node = f"task {task_id}", self.nodes[task_id]
+            kind = self._kinds.get(node.kind, _Unknown)
+            for key, value in body.parameters.items() if place in self._inspected.get(kind, ()) else ():
+                with self._findings.at(place, f"parameters.{key}"):
+                    body.parameters[key] = kind.settled(key, value, types)
+            body.parameters = {key: value for key, value in body.parameters.items() if value is not None}
+            node.fingerprint = hashlib.sha256(Body(parameters=body.parameters).model_dump_json().encode()).hexdigest()[
+                :8
+            ]
 
     def _compile(self, task: TaskConfig, place: str) -> None:
         kind = self._kind(task, place)
@@ -81,7 +96,6 @@ class TaskCompiler:
             kind=task.task,
             title=kind.title,
             label=shorten(" ".join(task.display_name.split()), 100) or kind.title,
-            fingerprint=hashlib.sha256(Body(parameters=parameters).model_dump_json().encode()).hexdigest()[:8],
             style=kind.style,
             next=compile_fork(place, "nextTasks", task.next_tasks, task.next_tasks_execution_policy, self._findings),
             join=TaskExecutionStrategy.WHEN_ALL_SUCCEED if unspecified else task.task_execution_strategy,

@@ -128,7 +128,7 @@ def test_a_default_does_not_hide_a_function_error():
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
-        (chain("$undeclared$"), "$undeclared$ has no value; set it first, or give the input a defaultValue"),
+        (chain("$undeclared$"), "$undeclared$ has no value; set it first, or give a default: ?? or defaultValue"),
         (chain("$unset$", call("int.ADD", 1)), "ADD failed: $unset$ has no value"),
         (chain("a", call("string.CONCAT", "$unset$")), "CONCAT failed: $unset$ has no value"),
         (

@@ -5,6 +5,7 @@ Everywhere, `types` holds the declared type of each variable by its key. Any oth
 
 from typing import Any
 
+from headrace.errors import InvalidError
 from headrace.expressions.formulas.families import label_of_added
 from headrace.expressions.formulas.faults import Fault, FormulaError
 from headrace.expressions.formulas.from_rows import read_rows
@@ -14,6 +15,7 @@ from headrace.expressions.formulas.to_rows import write_rows
 from headrace.expressions.formulas.tree import Types
 from headrace.expressions.mapping import compile_mapping
 from headrace.expressions.mapping.catalogue import ADDED
+from headrace.expressions.values import check_nesting
 
 __all__ = [
     "Fault",
@@ -55,7 +57,12 @@ def to_formulas(mapping: Any, types: Types, rename: Rename = str) -> str:
 
 def canonical(mapping: Any, types: Types) -> dict[str, Any]:
     """A mapping that compiles, without all that has no effect, so that each way to write it gives the same Plan."""
-    return write_rows(read_rows(mapping, types), None)
+    rows = write_rows(read_rows(mapping, types), None)
+    try:
+        check_nesting(rows, "the mapping")
+    except InvalidError:  # The wrappers of its literals were too much for one at the very limit.
+        return dict(mapping)
+    return rows
 
 
 def beyond_google(mapping: Any) -> list[str]:

@@ -86,7 +86,7 @@ class _Parser:
             first = cursor.peek()
             formula = self._formula()
             try:
-                check_nesting(write_rows([formula], None), "the formula")
+                check_nesting(write_rows([formula], self._declared), "the formula")
             except (InvalidError, RecursionError):
                 raise self._too_deep(first) from None
             yield formula

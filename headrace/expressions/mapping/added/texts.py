@@ -8,7 +8,7 @@ from urllib import parse
 
 from headrace.errors import InvalidError
 from headrace.expressions.mapping.added.numbers import whole
-from headrace.expressions.mapping.function import Function, integer, present, string
+from headrace.expressions.mapping.function import Function, integer, present
 from headrace.expressions.mapping.sizes import check_bytes
 from headrace.expressions.mapping.strings import STRING_FUNCTIONS
 from headrace.expressions.values import quote, to_text
@@ -24,7 +24,7 @@ def text(value: Any) -> str:
 
 
 def _strict(function: Function) -> Function:
-    parameters = tuple({string: text, integer: whole}[parameter] for parameter in function.parameters)
+    parameters = tuple(whole if parameter is integer else text for parameter in function.parameters)
     return replace(function, receiver=text, parameters=parameters)
 
 
