@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from activities.scripts.function_names import FUNCTION_NAMES
 from activities.scripts.script import Language
@@ -37,6 +38,35 @@ def variables_read(language: Language, source: str) -> tuple[str, ...] | None:
     """The variables that a script reads, or None unless each read is sure to be by a literal name."""
     literals = _jsonnet_reads(source) if language == "jsonnet" else _javascript_reads(source)
     return None if literals is None else tuple(dict.fromkeys(literal[1:-1] for literal in literals))
+
+
+def may_set(language: Language, source: str, name: str) -> bool:
+    """False only when the script is sure not to set this variable."""
+    names = _names_set(language, source)
+    return names is None or name in names
+
+
+@lru_cache(maxsize=16)
+def _names_set(language: Language, source: str) -> frozenset[str] | None:
+    if language == "javascript":
+        literals = re.findall(rf"\bsetParameter\b(?:\s*\(\s*({_PLAIN_STRING})\s*,)?", source)
+        is_known = all(literals) and _javascript_reads(source) is not None
+        return frozenset(literal[1:-1] for literal in literals) if is_known else None
+    tokens = _jsonnet_tokens(source)
+    keys, depth = set(), 0
+    in_local = False
+    for i, token in enumerate(tokens[:-5]):
+        if depth == 0:
+            in_local = token == "local" or (in_local and tokens[i - 1] != ";")
+            if not in_local and token not in ("{", "+"):  # The result is no plain object.
+                return None
+        elif depth == 1 and not in_local and token == ":":
+            key = tokens[i - 2] if tokens[i - 1] == "+" else tokens[i - 1]
+            if key == "]" or "\\" in key:
+                return None
+            keys.add(key.strip("\"'"))
+        depth += (token in "{[(") - (token in "}])")
+    return frozenset(keys)
 
 
 def unknown_functions(source: str) -> list[str]:

@@ -31,6 +31,8 @@ Approvers = Annotated[
 
 class Approval(DataTask):
     names = ("SuspensionTask",)
+    short_key = "approval"
+    main_parameter = "notifications"
     title = "Approval"
     style = Style.CONTROL
     pauses = True

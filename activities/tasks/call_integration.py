@@ -11,6 +11,8 @@ from headrace.compiler.parameters import TaskOutputs
 
 class CallIntegration(CallingTask):
     names = ("SubWorkflowExecutorV2Task", "SubWorkflowExecutorTask")
+    short_key = "call"
+    main_parameter = "trigger_id"
     title = "Call Integration"
 
     request_params_map: NameMap = []

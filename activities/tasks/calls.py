@@ -17,7 +17,7 @@ from headrace.engine.loop import Loop, Placement, map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import Ancestry, Caller, SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
-from headrace.expressions.references import EXECUTION_ID, EXECUTION_MODE, is_read_only, parse_reference
+from headrace.expressions.references import ERROR_INFO, EXECUTION_ID, EXECUTION_MODE, is_read_only, parse_reference
 from headrace.expressions.values import DataType, adopt, quote
 from headrace.plan import Mode, Need, Published, Style, Trigger
 
@@ -69,6 +69,10 @@ class CallingTask(EffectTask):
     execution_strategy: Strategy = "SYNC"
     """`SYNC` waits for the end or the first pause, and fails when the other fails. `WAIT` waits through any pause, and
     runs the other in the caller's mode. `ASYNC` starts it and goes on."""
+
+    shares_variables: Annotated[bool, IF_AWAITED] = False
+    """Whether the two act as one flow, as nested steps do: mapped values pass as they are, unset ones too, they come
+    back after a failure as well, and the other sees the caller's `ErrorInfo`."""
 
     @property
     def is_synchronous(self) -> bool:
@@ -125,6 +129,9 @@ class CallingTask(EffectTask):
     ) -> Calls:
         child = services.executions.prepare(published, trigger, {}, Mode.SYNC)
         calls = Calls(task=context.node, child=child, outputs=context.body.outputs, **details)
+        calls.shares_variables = self.shares_variables
+        if self.shares_variables and context.variables[ERROR_INFO]["code"]:
+            child.error_info = context.variables[ERROR_INFO]
         calls.overrides = [pair for pair in calls.overrides if not is_read_only(pair[1])]
         # Each pass takes its own id from this one, or shares it.
         child.execution_id = context.variables[EXECUTION_ID]

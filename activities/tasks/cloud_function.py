@@ -23,7 +23,10 @@ class CloudFunction(AuthenticatedTask):
 
     model_config = ConfigDict(extra="allow")
     names = ("CloudFunctionTask",)
+    short_key = "cloudFunction"
+    main_parameter = "trigger_url"
     title = "Cloud Function"
+    writes_more = True
 
     trigger_url: Required[str] = Field("", alias="TriggerUrl")
     """The function's address. It has 120 s to answer."""

@@ -37,6 +37,7 @@ def _query_parameter(given: Any) -> Any:
 
 class Connectors(EffectTask):
     names = ("GenericConnectorTask",)
+    short_key = "connector"
     title = "Connectors"
     google_only = ("enableDynamicConnection", "useHttpHeaderForDynamicAuthConfig")
     unsupported = dict.fromkeys(

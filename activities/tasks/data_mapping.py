@@ -30,6 +30,8 @@ Rows = Annotated[
 
 class DataMapping(DataTask):
     names = ("FieldMappingTask",)
+    short_key = "map"
+    main_parameter = "mapping"
     title = "Data Mapping"
 
     mapping: Verbatim[Rows] = Field(

@@ -67,6 +67,7 @@ class SequentialLoop(CallingTask):
 
 class ForEachLoop(SequentialLoop):
     names = ("SubWorkflowForEachLoopV2Task", "SubWorkflowForEachLoopTask")
+    short_key = "callForEach"
     title = "For Each Loop"
 
     list_to_iterate: Required[Elements] = None

@@ -17,6 +17,7 @@ _DEFAULT_BATCH = 50
 
 class ForEachParallel(CallingTask):
     names = ("SubWorkflowScatterGatherTask",)
+    short_key = "callInParallel"
     title = "For Each Parallel"
 
     list_to_scatter: Required[Elements] = None

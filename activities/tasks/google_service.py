@@ -1,8 +1,10 @@
 """Google-service tasks: one kind for each row of `google_catalogue`."""
 
+import re
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, SkipValidation, create_model
+from pydantic.alias_generators import to_camel
 
 from activities.services import Services
 from activities.tasks.absent import note_unset
@@ -45,6 +47,7 @@ def _kind(name: str, method: ServiceMethod) -> type[_GoogleService]:
     fields: dict[str, Any] = {_FIELDS[key]: _field(key, key in method.required) for key in method.parameters}
     kind = create_model("".join(filter(str.isalnum, name)), __base__=_GoogleService, **fields)
     kind.names, kind.title, kind.method = (name,), name, method
+    kind.short_key = to_camel("_".join(re.findall(r"\w+", name.lower())))
     return kind
 
 

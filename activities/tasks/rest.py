@@ -28,6 +28,8 @@ Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPT
 
 class CallRestEndpoint(AuthenticatedTask):
     names = ("GenericRestV2Task",)
+    short_key = "http"
+    main_parameter = "url"
     title = "Call REST Endpoint"
     google_only = ("useSSL", "urlFetchingService", "requestorId")
     spellings = {"RequestHasBytes": "request_has_bytes", "ResponseHasBytes": "response_has_bytes"}

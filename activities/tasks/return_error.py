@@ -19,6 +19,8 @@ def _error_status(code: int) -> int:
 
 class Return(DataTask):
     names = ("ReturnTask",)
+    short_key = "return"
+    main_parameter = "error_message"
     title = "Return"
     style = Style.CONTROL
 

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field
 
 from activities.scripts import Script, ScriptError, unknown_functions, variables_read
+from activities.scripts.analysis import may_set
 from activities.scripts.script import Language
 from activities.scripts.syntax import syntax_errors
 from activities.services import Services
@@ -20,11 +21,15 @@ Source = Required[Verbatim[str]]
 class _ScriptTask(EffectTask):
     language: ClassVar[Language]
     style = Style.SCRIPT
+    writes_more = True
 
     source: str = ""
 
     def reads(self) -> Iterable[str] | None:
         return variables_read(self.language, self.source)
+
+    def may_write(self, name: str) -> bool:
+        return may_set(self.language, self.source, name)
 
     @classmethod
     def warnings_for_all(cls, tasks: Sequence[Self]) -> Iterable[tuple[int, str, str]]:
@@ -51,6 +56,8 @@ class _ScriptTask(EffectTask):
 
 class JavaScript(_ScriptTask):
     names = ("JavaScriptTask",)
+    short_key = "javascript"
+    main_parameter = "source"
     title = "JavaScript"
     language = "javascript"
     google_only = ("javaScriptEngine",)
@@ -65,6 +72,8 @@ class JavaScript(_ScriptTask):
 
 class DataTransformer(_ScriptTask):
     names = ("JsonnetMapperTask",)
+    short_key = "jsonnet"
+    main_parameter = "source"
     title = "Data Transformer"
     language = "jsonnet"
     google_only = ("diagramMetadata",)

@@ -21,6 +21,7 @@ from headrace.expressions.values import DataType, Variables, adopt
 
 class SendEmail(EffectTask):
     names = ("EmailTask",)
+    short_key = "email"
     title = "Send Email"
     google_only = ("GmrEmailResponseOutput",)
 

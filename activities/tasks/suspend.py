@@ -22,6 +22,8 @@ Minutes = Annotated[
 
 class Suspend(DataTask):
     names = ("SuspendTask",)
+    short_key = "suspend"
+    main_parameter = "max_suspension_time"
     title = "Suspend"
     style = Style.CONTROL
     pauses = True

@@ -16,6 +16,8 @@ _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 
 class Timer(DataTask):
     names = ("TimerTask",)
+    short_key = "timer"
+    main_parameter = "amount"
     title = "Timer"
     style = Style.CONTROL
     pauses = True

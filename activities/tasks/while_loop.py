@@ -17,6 +17,7 @@ Condition = Annotated[Verbatim[Text], AfterValidator(lambda text: parse_conditio
 
 class WhileLoop(SequentialLoop):
     names = ("SubWorkflowWhileLoopV2Task",)
+    short_key = "callWhile"
     title = "While Loop"
 
     while_condition: Required[Condition] = ""

@@ -53,7 +53,8 @@ def _read(data: dict[str, Any]) -> Document:
 
 async def outline_of(service: Service, version: Version, given: Variables | None = None) -> Outline:
     """As its form would publish it: with the values given, and else those in use. None means the file's own."""
-    data = (await source_of(version)).data
+    source = await source_of(version)
+    data = await service.integrations.in_googles_form(version, source)
     configs = [
         await service.integrations.config_of(version),
         await service.integrations.config_in_use(version.integration),
@@ -63,7 +64,7 @@ async def outline_of(service: Service, version: Version, given: Variables | None
     hidden = {key for each in configs if each for key in each.declared.masked}
 
     def work() -> Outline:
-        plan, findings = draft_plan(version.integration, data, service.publisher.kinds, config)
+        plan, findings = draft_plan(version.integration, source.data, service.publisher.kinds, config)
         secrets = Secrets(data)
         secrets.keys |= hidden
         document = _read(secrets.hide(data))
@@ -85,6 +86,7 @@ async def drawing_of(service: Service, record: Record, with_conditions: bool) ->
         return drawing
     plan, data = await service.runs.plan_of(record), {}
     with suppress(NotFoundError):  # The plan outlives its version, and loses only the positions.
-        data = (await source_of(await service.integrations.version(record.integration, record.origin.version_id))).data
+        version = await service.integrations.version(record.integration, record.origin.version_id)
+        data = await service.integrations.in_googles_form(version, await source_of(version))
     drawing = _drawings[key] = await asyncio.to_thread(lambda: draw(plan, _read(data), *key[2:]))
     return drawing

@@ -20,6 +20,7 @@ from headrace.service.config_values import Given
 from headrace.service.integrations import shown_source_of, source_from, source_of
 from headrace.service.payload import Payload
 from headrace.service.publishing import Outcome, refuse_warnings
+from headrace.service.use_cases import Service
 from headrace.spelling import dropped_keys
 from headrace.store.versions import Version
 from headrace.validation import field_path
@@ -81,9 +82,9 @@ def as_format(given: FileFormat) -> Format:
     return "YAML" if given == "YAML" else "JSON"
 
 
-async def _render(location: str, version: Version) -> dict[str, Any]:
+async def _render(service: Service, location: str, version: Version) -> dict[str, Any]:
     return {
-        **(await shown_source_of(version)).data,
+        **await service.integrations.in_googles_form(version, await shown_source_of(version)),
         "name": f"{location}/integrations/{version.integration}/versions/{version.id}",
         "snapshotNumber": str(version.number),
         "state": version.state,
@@ -117,7 +118,9 @@ async def delete_integration(service: UsesService, name: str) -> Json:
 @router.get("/integrations/{name}/versions")
 async def list_versions(service: UsesService, parent: Location, name: str, listing: Listing) -> Json:
     """Newest first."""
-    rows = [await _render(parent, version) for version in await service.integrations.versions_of(unless_any(name))]
+    rows = [
+        await _render(service, parent, version) for version in await service.integrations.versions_of(unless_any(name))
+    ]
     fields = {**text_fields("state", "status", "userLabel", "description"), "snapshot_number": ("snapshotNumber", int)}
     return listing.reply("integrationVersions", rows, fields)
 
@@ -131,14 +134,14 @@ async def create_version(
     new: Annotated[bool, Query(alias="newIntegration")] = False,
 ) -> Json:
     version = await service.integrations.add_draft(name, await source_from(document), must_be_new=new)
-    return Json(await _render(parent, version))
+    return Json(await _render(service, parent, version))
 
 
 @router.post("/integrations/{name}/versions:upload")
 async def upload(service: UsesService, parent: Location, name: str, body: Upload) -> Json:
     """Store a draft whole. It is compiled when it is published."""
     version = await service.integrations.add_draft(name, await body.read())
-    return Json({"integrationVersion": await _render(parent, version)})
+    return Json({"integrationVersion": await _render(service, parent, version)})
 
 
 @router.post(_VERSION + ":publish")
@@ -187,7 +190,7 @@ async def download(
 @router.get(_VERSION + ":downloadJsonPackage")
 async def download_package(service: UsesService, parent: Location, name: str, version_id: str) -> Json:
     version = await service.integrations.version(name, version_id)
-    integration = {"type": "INTEGRATION", "integrationVersion": await _render(parent, version)}
+    integration = {"type": "INTEGRATION", "integrationVersion": await _render(service, parent, version)}
     config = {
         "type": "INTEGRATION_CONFIG_VARIABLES",
         "integrationConfig": await service.integrations.shown_config(version),
@@ -197,7 +200,7 @@ async def download_package(service: UsesService, parent: Location, name: str, ve
 
 @router.get(_VERSION)
 async def get_version(service: UsesService, parent: Location, name: str, version_id: str) -> Json:
-    return Json(await _render(parent, await service.integrations.version(name, version_id)))
+    return Json(await _render(service, parent, await service.integrations.version(name, version_id)))
 
 
 @router.patch(_VERSION)
@@ -205,7 +208,7 @@ async def edit_draft(
     service: UsesService, parent: Location, name: str, version_id: str, document: Document, mask: UpdateMask = ""
 ) -> Json:
     version = await service.integrations.edit_draft(name, version_id, lambda data: patched(data, document, mask))
-    return Json(await _render(parent, version))
+    return Json(await _render(service, parent, version))
 
 
 @router.delete(_VERSION)

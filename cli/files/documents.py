@@ -21,7 +21,7 @@ from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.typed import unwrap
 
 _CASE_SECTIONS = {"testTaskConfigs", "test_task_configs", "testInputParameters", "test_input_parameters"}
-_SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs"}
+_SECTIONS = {"taskConfigs", "task_configs", "triggerConfigs", "trigger_configs", "steps", "triggers"}
 
 
 @dataclass(frozen=True)

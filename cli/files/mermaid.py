@@ -11,10 +11,11 @@ def _text(text: str) -> str:
 
 
 def _label(node: Node) -> str:
-    notes = [] if node.title == node.label else [node.title]
+    label = node.id if node.title == node.label and not node.id.isdigit() else node.label
+    notes = [] if node.title == label else [node.title]
     if retrying := [policy for policy in node.policies if policy.strategy in (*RETRYING, RESTART)]:
         notes.append(f"retries {retrying[0].max_retries} times")
-    return "<br>".join(map(_text, [node.label, *notes]))
+    return "<br>".join(map(_text, [label, *notes]))
 
 
 def to_mermaid(plan: Plan) -> str:

@@ -25,7 +25,7 @@ _MODELS = {
     "scheduledTasks": "headrace.operations.timetable:ScheduledTask",
     "brakes": "headrace.service.brakes:Change",
 }
-_TELLING_KEYS = (*SECTIONS, "taskConfigs", "triggerConfigs", "testTaskConfigs", "testInputParameters")
+_TELLING_KEYS = (*SECTIONS, "steps", "taskConfigs", "triggerConfigs", "testTaskConfigs", "testInputParameters")
 
 
 def section_warnings(data: dict[str, Any]) -> list[Problem]:

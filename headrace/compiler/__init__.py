@@ -13,6 +13,7 @@ from headrace.compiler.kinds import Kinds
 from headrace.compiler.masks import check_parameters
 from headrace.compiler.reading import read_document
 from headrace.compiler.required import require_inputs
+from headrace.compiler.steps import expand
 from headrace.compiler.tasks import TaskCompiler
 from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.unused import check_settings
@@ -49,7 +50,8 @@ def draft_plan(
     name: str, data: dict[str, Any], kinds: Kinds, config: Mapping[str, Any] | None = None
 ) -> tuple[Plan, Findings]:
     """As much of a plan as a faulty document allows. It can be drawn, but not run."""
-    findings = Findings()
+    expansion = expand(name, data, kinds)
+    data, findings = expansion.data, expansion.origins.findings
     _check_count(data.get("taskConfigs"))  # Reading them all takes time.
     document = read_document(data, findings)
     _check_count(document.task_configs)
@@ -72,7 +74,7 @@ def draft_plan(
         variables=variables,
         needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
     )
-    check_graph(plan, findings)
+    check_graph(plan, findings, expansion.is_of_steps)
     require_inputs(document, plan, findings)
     settle_pauses(plan, tasks.awaited, tasks.pausing, findings)
     check_settings(document, findings)

@@ -7,6 +7,7 @@ from typing import Any
 from headrace import limits
 from headrace.compiler.findings import Findings
 from headrace.compiler.reading import read_document
+from headrace.compiler.steps import declarations_of
 from headrace.compiler.variables import compile_variables
 from headrace.errors import Problem, suggest
 from headrace.expressions.values import Variables
@@ -36,7 +37,8 @@ class DeclaredConfig:
     """What is wrong with the document is left for the compiler to say."""
 
     def __init__(self, data: dict[str, Any]) -> None:
-        self._document = read_document(data, Findings()).model_copy(update={"integration_parameters": []})
+        self._document = read_document(declarations_of(data), Findings())
+        self._document.integration_parameters = []
         declared = [item.parameter for item in self._document.integration_config_parameters]
         self.keys = list(dict.fromkeys(item.key for item in declared))
         self.masked = {item.key for item in declared if item.masked}  # Even where masking is not enabled.

@@ -38,11 +38,12 @@ def compile_catchers(document: Document, findings: Findings) -> dict[str, Fork]:
     return catchers
 
 
-def check_graph(plan: Plan, findings: Findings) -> None:
+def check_graph(plan: Plan, findings: Findings, is_of_steps: bool = False) -> None:
     _check_targets(plan, findings)
     _check_cycles(plan, findings)
     _check_reach(plan, findings)
-    _check_joins(plan, findings)
+    if not is_of_steps:  # That form says what a join does.
+        _check_joins(plan, findings)
 
 
 def _check_targets(plan: Plan, findings: Findings) -> None:

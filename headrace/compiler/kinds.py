@@ -31,9 +31,12 @@ class TaskKind(Parameters):
     """
 
     names: ClassVar[tuple[str, ...]]
+    short_key: ClassVar[str] = ""  # Stands for the first of its names in the steps form. By default, that name itself.
+    main_parameter: ClassVar[str] = ""  # The field that a step sets when its key holds no object.
     title: ClassVar[str]
     style: ClassVar[Style]
     pauses: ClassVar[bool] = False
+    writes_more: ClassVar[bool] = False  # Than its outputs and `writes` tell, as a script does.
     Outputs: ClassVar[type[TaskOutputs]] = TaskOutputs
     spellings: ClassVar[dict[str, str]] = {}  # Further keys for fields.
 
@@ -68,6 +71,10 @@ class TaskKind(Parameters):
     def writes(self) -> Iterable[str]:
         """The variables that it is known to write besides its outputs."""
         return ()
+
+    def may_write(self, name: str) -> bool:
+        """For a kind with `writes_more`: false only where it is sure not to."""
+        return True
 
     def needs(self) -> Iterable[Need]:
         return ()

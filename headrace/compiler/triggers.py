@@ -26,10 +26,8 @@ def compile_triggers(
     defaults = {key: variable.default for key, variable in variables.items()}
     triggers: dict[str, Trigger] = {}
     for number, config in enumerate(document.trigger_configs, 1):
-        type_name = _type_of(config, number, findings)
+        type_name, identifier = identify(name, config, number, findings)
         kind = TRIGGER_KINDS[type_name]
-        steps = [kind.prefix or type_name.lower(), *kind.id_steps(name, config)]
-        identifier = config.trigger_id or "/".join(filter(None, steps))
         place = f"trigger {identifier}"
         if identifier in triggers:
             findings.error(place, "triggerId", "two triggers have this id; change one")
@@ -49,6 +47,14 @@ def compile_triggers(
         _complete(kind, Draft(triggers[identifier], config, variables, defaults), findings)
         findings.warn_of(place, unread_by_trigger(config, kind, variables))
     return triggers
+
+
+def identify(integration: str, config: TriggerConfig, number: int, findings: Findings) -> tuple[str, str]:
+    """A trigger's type and its id."""
+    type_name = _type_of(config, number, findings)
+    kind = TRIGGER_KINDS[type_name]
+    steps = [kind.prefix or type_name.lower(), *kind.id_steps(integration, config)]
+    return type_name, config.trigger_id or "/".join(filter(None, steps))
 
 
 def _type_of(config: TriggerConfig, number: int, findings: Findings) -> str:

@@ -16,7 +16,7 @@ Data = dict[str, Any]
 
 MASK = "[masked]"
 
-_VALUES = ("value", "defaultValue", "default_value")
+_VALUES = ("default", "value", "defaultValue", "default_value")
 _SECTIONS = {
     "triggerConfigs": ("Trigger", "triggerId"),
     "taskConfigs": ("Task", "taskId"),

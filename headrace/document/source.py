@@ -17,6 +17,7 @@ from ruamel.yaml.nodes import ScalarNode
 
 from headrace import limits
 from headrace.document import quick_yaml
+from headrace.document.steps import is_steps_form
 from headrace.document.unquoted import settle, spelt
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.values import check_finite, check_value, json_text, parse_json, quote, to_text
@@ -87,8 +88,8 @@ def read_text(text: str, expected: Format = "JSON") -> Source:
     except InvalidError as error:
         raise _refusal(error.message) from None
     if not isinstance(data, dict):
-        raise _refusal(f"expected an object with triggerConfigs and taskConfigs, found {quote(data)}")
-    if isinstance(data.get("content"), str) and not data.keys() & {"taskConfigs", "task_configs"}:
+        raise _refusal(f"expected an object with steps, or with triggerConfigs and taskConfigs, found {quote(data)}")
+    if isinstance(data.get("content"), str) and not data.keys() & {"taskConfigs", "task_configs", "steps"}:
         return read_text(data["content"], "YAML" if data.get("fileFormat") == "YAML" else "JSON")
     doubts = [*_repeated_keys(text), *_not_finite(data)] if found == "JSON" else []
     return Source(text, found, data, tuple(Problem("", "", message, "warning") for message in doubts))
@@ -193,7 +194,9 @@ def _parse_yaml(text: str) -> Any:
             raise InvalidError(f"a YAML {type(value).__name__} has no form in JSON; remove its tag")
         return value
 
-    return settle(as_json(loaded, 0))
+    data = as_json(loaded, 0)
+    # Where a value stands in Google's form tells whether it is text, so steps are settled once they are expanded.
+    return data if isinstance(data, dict) and is_steps_form(data) else settle(data)
 
 
 def check_name(name: str) -> str:

@@ -1,9 +1,10 @@
 """Leaves masked values out of a document that is handed out, and puts them back into one that is edited."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from headrace.document.steps import DECLARATIONS, is_steps_form
 from headrace.expressions.typed import is_wrapper
 from headrace.expressions.values import to_text
 
@@ -16,13 +17,23 @@ _VALUES = ("value", "defaultValue", "default_value")
 
 
 def has_masking_on(document: Data) -> bool:
-    return _is_on(document.get("enableVariableMasking", document.get("enable_variable_masking")))
+    given = document.get("enableVariableMasking", document.get("enable_variable_masking"))
+    return any(_masked_in_steps(document)) if given is None else _is_on(given)
 
 
 def without_masked(document: Data) -> Data:
     """Without the values of the variables, config variables and parameters that are marked as masked."""
     shown: Data = _without(document, _is_masked)
+    for declared in _masked_in_steps(shown):
+        declared |= {key: LEFT_OUT for key in ("default", "value") if declared.get(key) not in (None, "")}
     return shown
+
+
+def _masked_in_steps(document: Data) -> Iterator[Data]:
+    for section in map(document.get, DECLARATIONS) if is_steps_form(document) else ():
+        for declared in section.values() if isinstance(section, dict) else ():
+            if isinstance(declared, dict) and _is_on(declared.get("masked")):
+                yield declared
 
 
 def is_in_masked_value(document: Data, location: Sequence[int | str]) -> bool:

@@ -63,6 +63,9 @@ def map_inputs(calls: Calls, variables: Mapping[str, Any], index: int) -> Variab
     if calls.elements is not None and calls.element_variable:
         given[calls.element_variable] = calls.elements[index]
     calls.child.flow.trigger.check_required(given)
+    if calls.shares_variables:
+        known = {name: value for name, value in given.items() if value is not None or name in calls.child_types}
+        return {name: _fit(name, value, calls.child_types, convert) for name, value in known.items()}
     return {name: _fit(name, value, calls.child_types) for name, value in given.items() if value is not None}
 
 
@@ -70,9 +73,9 @@ def _has_failed(result: Record | FinishedPass) -> bool:
     return result.state in (State.FAILED, State.CANCELLED)
 
 
-def _fit(name: str, value: Any, types: Mapping[str, DataType]) -> Any:
+def _fit(name: str, value: Any, types: Mapping[str, DataType], into: Callable[[Any, DataType], Any] = adopt) -> Any:
     try:
-        return adopt(value, types.get(name))
+        return into(value, types[name]) if name in types else value
     except InvalidError as error:
         raise InvalidError(f"cannot set {name}: {error}") from None
 
@@ -240,6 +243,8 @@ class Loop(Gathered):
                 self._collect(result.returned)
                 location = "PARAM_OVERRIDING"
                 self._override(result.returned)
+            elif self.calls.shares_variables and result.returned:
+                self._override(result.returned)
         except HeadraceError as error:
             self._fail(error, location)
 
@@ -321,7 +326,12 @@ class Loop(Gathered):
 
     def _override(self, returned: Variables) -> None:
         for source, target in self.calls.overrides:
-            if (value := parse_reference(source).read(returned)) is not None:
+            value = parse_reference(source).read(returned)
+            if self.calls.shares_variables:
+                # What it has left as it was, a branch beside it may have changed meanwhile.
+                if target in self.overridden or json_text(value) != json_text(self.calls.variables.get(target)):
+                    self.overridden[target] = value
+            elif value is not None:
                 self.overridden[target] = _fit(target, value, self.calls.caller_types)
 
     def _counted(self, value: Any) -> Any:

@@ -49,6 +49,7 @@ class Calls(Message):
     outputs: dict[str, str] = {}
     is_loop: bool = True
     through_pauses: bool = False
+    shares_variables: bool = False
 
 
 class Outcome(Message):

@@ -187,6 +187,7 @@ class Start(Message):
     is_awaited: bool = False  # Its failure is its caller's, in any mode, so it stays out of the outbox.
     caller: Caller | None = None  # Who is told when it pauses.
     ancestry: Ancestry | None = None
+    error_info: Variables | None = None  # Its caller's, with which nested steps begin.
 
     origin: Origin
     flow: Flow

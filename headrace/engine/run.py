@@ -92,7 +92,7 @@ class Run:
             INTEGRATION_NAME: start.flow.integration,
             PROJECT_ID: start.origin.project,
             REGION: start.origin.region,
-            ERROR_INFO: {"message": "", "code": 0},
+            ERROR_INFO: start.error_info or {"message": "", "code": 0},
         }
         self._flow = start.flow
         self._main = Branch(Walk(self._flow.tasks, self._flow.trigger.start))

@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from headrace.compiler.steps import declarations_of
 from headrace.document.cases import Case
 from headrace.document.comparing import Secrets
 from headrace.document.withholding import LEFT_OUT, has_masking_on, restored, without_variables
@@ -25,7 +26,7 @@ TryCase = Callable[[Published, Case, Variables], Awaitable[Trial]]
 
 
 async def _masked_names(version: Version) -> set[str]:
-    data = (await source_of(version)).data
+    data = declarations_of((await source_of(version)).data)
     return Secrets(data).keys if has_masking_on(data) else set()
 
 

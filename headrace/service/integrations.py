@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from headrace.compiler.kinds import Kinds
+from headrace.compiler.steps import expand
 from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name, read_text
 from headrace.document.withholding import has_masking_on, restored, without_masked
@@ -50,6 +52,11 @@ async def config_of(versions: Versions, version: Version | None) -> Config | Non
 @dataclass(frozen=True)
 class Integrations:
     versions: Versions
+    kinds: Kinds = field(default_factory=dict)
+
+    async def in_googles_form(self, version: Version, source: Source) -> Data:
+        """Of a draft with faults, as much as can be expanded."""
+        return (await asyncio.to_thread(expand, version.integration, source.data, self.kinds)).data
 
     async def all(self) -> list[Integration]:
         return await self.versions.integrations()
@@ -104,5 +111,6 @@ class Integrations:
 
     async def edit_draft(self, name: str, version_id: str, edit: Callable[[Data], Data]) -> Version:
         version = await self.versions.get(name, version_id)
-        shown, whole = (await shown_source_of(version)).data, (await source_of(version)).data
+        shown = await self.in_googles_form(version, await shown_source_of(version))
+        whole = await self.in_googles_form(version, await source_of(version))
         return await self.versions.edit(version, await source_from(restored(edit(deepcopy(shown)), shown, whole)))

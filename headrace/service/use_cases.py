@@ -60,7 +60,7 @@ class Service:
         self.check_ready = check_ready
         self.keys = Keys(settings, AccessKeys(database))
 
-        self.integrations = Integrations(versions)
+        self.integrations = Integrations(versions, publisher.kinds)
         self.publisher = publisher
         self.cases = Testing(Cases(database), versions, publisher, try_case)
 

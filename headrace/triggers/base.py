@@ -44,6 +44,8 @@ class TriggerKind(BaseModel):
 
     names: ClassVar[tuple[str, ...]]  # Its values of `triggerType`.
     prefix: ClassVar[str] = ""  # What its ids begin with. Such an id is enough to tell the kind.
+    short_key: ClassVar[str] = ""  # Stands for the first of its names in the steps form. By default, that name itself.
+    main_property: ClassVar[str] = "name"  # The field that is set when that key holds no object.
     title: ClassVar[str]
     icon: ClassVar[str]  # One of Lucide's.
     faults_in: ClassVar[str] = "properties"  # The field that an error from `complete` is reported for.
@@ -52,6 +54,11 @@ class TriggerKind(BaseModel):
     def id_steps(cls, integration: str, config: TriggerConfig) -> list[str]:
         """What follows the prefix in the id of a trigger that was given none."""
         return [next(filter(None, map(config.properties.get, _NAMING)), integration)]
+
+    @classmethod
+    def in_googles_form(cls, properties: dict[str, str]) -> dict[str, Any]:
+        """The fields of a trigger to which the steps form gives these properties."""
+        return {"properties": properties} if properties else {}
 
     def complete(self, draft: Draft) -> None:
         """Put into the trigger what firing it takes. Raise an InvalidError to refuse it."""

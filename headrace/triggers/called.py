@@ -15,6 +15,7 @@ class ApiTrigger(_Called):
     """Fired over the HTTP API, or by a sub-integration task."""
 
     names = (API_TRIGGER,)
+    short_key = "api"
     prefix = "api_trigger"
     title = "API trigger"
     icon = "zap"
@@ -24,6 +25,7 @@ class PrivateTrigger(_Called):
     """Fired only by a sub-integration task."""
 
     names = (PRIVATE_TRIGGER,)
+    short_key = "private"
     prefix = "private_trigger"
     title = "Private trigger"
     icon = "lock"

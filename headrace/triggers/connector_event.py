@@ -12,6 +12,7 @@ class ConnectorEventTrigger(EventKind):
     """Fired by a webhook or a broker's message, which the flow reads as ConnectorEventPayload."""
 
     names = ("INTEGRATION_CONNECTOR_TRIGGER",)
+    short_key = "webhook"
     prefix = "integration_connector_trigger"
 
     connection: str = Field("", alias="Connection name")

@@ -12,6 +12,7 @@ class PubSubTrigger(EventKind):
     """Fired by each message of a topic, which the flow reads as CloudPubSubMessage."""
 
     names = ("CLOUD_PUBSUB_EXTERNAL",)
+    short_key = "pubsub"
     prefix = "cloud_pubsub_external_trigger"
     route = "push"
     system = "pubsub"
@@ -22,6 +23,14 @@ class PubSubTrigger(EventKind):
     """Only for Google. Here the connection says which project it is."""
     service_account: str = Field("", alias="Service account")
     """Only for Google. Here the connection holds the credentials."""
+
+    @classmethod
+    def in_googles_form(cls, properties: dict[str, str]) -> dict[str, Any]:
+        """In the steps form a topic may be named alone, even one with an underscore, unless a project is given too."""
+        name = properties.get("Subscription name", "")
+        if "_" in name and properties.keys() == {"Subscription name"}:
+            return {"properties": {"Subscription name": f"_{name}"}}
+        return super().in_googles_form(properties)
 
     def subscription(self, draft: Draft) -> Subscription:
         # Google joins project and topic with an underscore, which a project's id cannot hold.
@@ -49,4 +58,5 @@ class InternalPubSubTrigger(PubSubTrigger):
     """The same as CLOUD_PUBSUB_EXTERNAL."""
 
     names = ("CLOUD_PUBSUB",)
+    short_key = ""
     prefix = ""

@@ -1,5 +1,6 @@
 """The triggers that fire on a cron expression."""
 
+from typing import Any
 from urllib.parse import unquote_plus
 
 from pydantic import Field
@@ -14,6 +15,8 @@ class CronTrigger(ScheduleKind):
     """Fired at the times of a cron expression."""
 
     names = ("CRON",)
+    short_key = "cron"
+    main_property = "spec"
     prefix = "cron_trigger"
     faults_in = _SPEC
 
@@ -32,5 +35,11 @@ class CloudSchedulerTrigger(CronTrigger):
     """Fired at the times of the cron expression in `cloudSchedulerConfig.cronTab`."""
 
     names = ("CLOUD_SCHEDULER",)
+    short_key = "cloudScheduler"
     prefix = "cloud_scheduler_trigger"
     faults_in = "cloudSchedulerConfig.cronTab"
+
+    @classmethod
+    def in_googles_form(cls, properties: dict[str, str]) -> dict[str, Any]:
+        others = {key: value for key, value in properties.items() if key != _SPEC}
+        return super().in_googles_form(others) | {"cloudSchedulerConfig": {"cronTab": properties.get(_SPEC, "")}}
