@@ -92,6 +92,13 @@ class Tasks:
             self._check_outputs(context)
         return context.outcome
 
+    def rehearse(self, assignment: Assignment, services: Services) -> Variables:
+        """The whole request that the first task would send. Raises what would fail it before that."""
+        context = Context(assignment, self.plan, assignment.tasks[0], is_rehearsal=True)
+        if isinstance(task := self._prepare(context), EffectTask):
+            task.prepare_request(context, services)
+        return context.outcome.request
+
     @contextmanager
     def _attempt(self, context: Context, earlier: Tries) -> Iterator[None]:
         outcome, began = context.outcome, datetime.now(UTC)

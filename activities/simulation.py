@@ -12,17 +12,18 @@ from headrace.compiler.kinds import Kinds
 from headrace.document.cases import Case, Mock
 from headrace.engine.loop import Ended, Placement
 from headrace.engine.outcome import Assignment, Calls, Outcome
-from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, Tries
+from headrace.engine.records import CANCELLED, Attempt, Failure, Record, Start, State, TaskState, Tries
 from headrace.engine.retry import add_attempt
 from headrace.engine.run import Run, Step
 from headrace.engine.verdicts import Observation, Trial, Verdict, judge
 from headrace.engine.waits import Wait, on_expiry, outcome_of
 from headrace.errors import HeadraceError, InvalidError, TaskError, suggest
 from headrace.expressions.values import Variables
-from headrace.plan import Mode, Published, any_trigger
+from headrace.plan import Mode, Published, Style, any_trigger
 
 # With no waiting, a policy that retries for ever would spin.
 _MOST_ATTEMPTS = 1_000
+_NO_REQUEST = "its kind sends no request"
 
 
 def _now() -> datetime:
@@ -54,7 +55,13 @@ async def try_case(services: Services, kinds: Kinds, published: Published, case:
         for task in case.test_task_configs
         for assertion in task.assertions
     ]
-    return Trial(run.record(), run.variables, verdicts)
+    record = run.record()
+    state = TaskState.FAILED if record.error else TaskState.SUCCEEDED
+    variables = run.variables | (record.error.as_variables(()) if record.error else {})
+    ending = Observation(state, len(record.attempts), record.error, variables)
+    verdicts += [Verdict("", "", assertion, judge(assertion, ending, plan)) for assertion in case.assertions]
+    requests = {task: [item for item in each if isinstance(item, dict)] for task, each in simulation.requests.items()}
+    return Trial(record, run.variables, verdicts, requests)
 
 
 @dataclass
@@ -66,6 +73,8 @@ class _Simulation:
     prepared: dict[str, Tasks] = field(default_factory=dict)
     seen: dict[str, Observation] = field(default_factory=dict)
     mocked_attempts: Counter[str] = field(default_factory=Counter)
+    runs: Counter[str] = field(default_factory=Counter)
+    requests: dict[str, list[Variables | str]] = field(default_factory=dict)
 
     async def run(self, start: Start) -> Run:
         earlier: Record | None = None
@@ -77,11 +86,33 @@ class _Simulation:
             if (earlier := run.record()).state is not State.RETRY_ON_HOLD:
                 return run
 
+    def _begin(self, run: Run, step: Step) -> Mock:
+        """Note the task's request, and give its mock for this time."""
+        task = step.node.id
+        if step.branch.halted or run.start.flow.plan != self.plan_under_test:
+            return Mock()
+        if step.node.style is Style.EFFECT:
+            self.requests.setdefault(task, []).append(self._request(run.assign(step)))
+        self.runs[task] += 1
+        if (mock := self.mocks.get(task, Mock())).passes is None:
+            return mock
+        if self.runs[task] > len(mock.passes):
+            raise InvalidError(f"{step.node} runs more often than its mock has answers, which is {len(mock.passes)}")
+        self.mocked_attempts[task] = 0
+        return mock.passes[self.runs[task] - 1]
+
+    def _request(self, assignment: Assignment) -> Variables | str:
+        try:
+            return self.prepared[assignment.plan].rehearse(assignment, self.services) or _NO_REQUEST
+        except HeadraceError as error:
+            return f"its request cannot be made: {error.message}"
+
     async def _perform(self, run: Run, step: Step) -> None:
+        mock = self._begin(run, step)
         while True:
             assignment = run.assign(step)
             assignment.tasks = assignment.tasks[:1]  # Each task has its own mock and assertions.
-            outcome = await self._attempt(assignment) if not step.branch.halted else Outcome(error=CANCELLED)
+            outcome = await self._attempt(assignment, mock) if not step.branch.halted else Outcome(error=CANCELLED)
             if outcome.calls:
                 outcome = await self._call(run, step, outcome.calls, outcome.tries)
             if outcome.tries.count >= _MOST_ATTEMPTS or not run.retry_delay(step, outcome, lambda: 0):
@@ -96,17 +127,16 @@ class _Simulation:
         ran = not step.branch.halted
         run.finish(step, outcome)
         if ran and assignment.plan == self.plan_under_test:
-            entry = step.entry
+            entry, requests = step.entry, self.requests.get(step.node.id, [_NO_REQUEST])
             self.seen[step.node.id] = Observation(
-                entry.state, entry.tries.count, entry.error, dict(run.variables_of(step.branch))
+                entry.state, entry.tries.count, entry.error, dict(run.variables_of(step.branch)), requests
             )
 
-    async def _attempt(self, assignment: Assignment) -> Outcome:
+    async def _attempt(self, assignment: Assignment, mock: Mock) -> Outcome:
         node = assignment.tasks[0]
         if assignment.plan not in self.prepared:
             self.prepared[assignment.plan] = Tasks(await self.services.versions.plan(assignment.plan), self.kinds)
         tasks = self.prepared[assignment.plan]
-        mock = self.mocks.get(node.id, Mock()) if assignment.plan == self.plan_under_test else Mock()
         if mock.mock_strategy not in ("MOCK_STRATEGY_UNSPECIFIED", "NO_MOCK_STRATEGY"):
             return self._mocked(Context(assignment, tasks.plan, node), mock)
         (outcome,) = await tasks.run(assignment, self.services)

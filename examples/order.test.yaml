@@ -1,17 +1,25 @@
-displayName: A charge is retried
-triggerId: api_trigger/order
-testInputParameters:
-  - {key: order, defaultValue: {id: 7, total: 30}}
-testTaskConfigs:
-  - taskNumber: reserve
-    mockConfig: {mockStrategy: SKIP_MOCK_STRATEGY}
-  - taskNumber: approve
-    assertions: [{assertionStrategy: ASSERT_NO_EXECUTION}]
-  - taskNumber: charge
-    mockConfig: {mockStrategy: FAILURE_MOCK_STRATEGY, failedExecutions: 2}
-    assertions: [{assertionStrategy: ASSERT_SUCCESSFUL_EXECUTION}]
-  - taskNumber: ship
-    mockConfig:
-      mockStrategy: SPECIFIC_MOCK_STRATEGY
-      parameters: [{key: responseBody, value: {parcel: P1}}]
-    assertions: [{assertionStrategy: ASSERT_CONDITION, condition: $shipment.parcel$ = "P1"}]
+mocks:                                # for every case
+  reserve: {}
+  charge: {}
+  ship: {responseBody: {parcel: P1}}
+tests:
+  - name: A charge is retried
+    inputs: {order: {id: 7, total: 30}}
+    mocks:
+      charge: {fail: 503, times: 2}
+    expect:
+      outputs: {shipment: {parcel: P1}}
+      requests:
+        charge: {method: POST, url: /charges, body: {id: 7, total: 30}}
+      skipped: approve
+
+  - name: A refused order is released
+    inputs: {order: {id: 8, total: 500}}
+    mocks:
+      approve: {isApproved: false}
+      release: {}
+    expect:
+      error: was not approved
+      requests:
+        release: {method: DELETE, url: /reservations/8}
+      skipped: [charge, ship]

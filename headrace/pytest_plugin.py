@@ -8,7 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ class FlowResult:
     variables: dict[str, Any]
     tasks: dict[str, str]
     attempts: dict[str, int]
+    requests: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
 
 class Flow:
@@ -43,6 +44,12 @@ class Flow:
     def mock(self, task: str | int, /, **outputs: Any) -> Self:
         """Do not run the task, and give it these outputs. Any variable's name will do too."""
         self._mocks[str(task)] = {"mockStrategy": "SPECIFIC_MOCK_STRATEGY", "parameters": _typed(outputs, "value")}
+        return self
+
+    def mock_each(self, task: str | int, /, *answers: dict[str, Any]) -> Self:
+        """For a task in a loop: the outputs of each time that it runs."""
+        each = [{"mockStrategy": "SPECIFIC_MOCK_STRATEGY", "parameters": _typed(item, "value")} for item in answers]
+        self._mocks[str(task)] = {"passes": each}
         return self
 
     def fail(self, task: str | int, /, times: int = 0, code: int = 500) -> Self:

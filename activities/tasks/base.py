@@ -5,9 +5,12 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
+from activities.http.logged import describe, describe_values
+from activities.http.messages import Request
 from activities.services import Services
 from headrace.compiler.kinds import TaskKind
 from headrace.engine.outcome import Assignment, Outcome
+from headrace.engine.version import REQUESTS_ARE_LOGGED
 from headrace.errors import InvalidError
 from headrace.expressions.references import is_read_only
 from headrace.expressions.values import DataType, Variables, adopt, check_value, convert
@@ -22,6 +25,7 @@ class Context:
     plan: Plan
     node: Node
     outcome: Outcome = field(default_factory=Outcome)
+    is_rehearsal: bool = False  # A test case wants to see the whole request, and nothing is sent.
 
     @property
     def variables(self) -> Variables:
@@ -61,6 +65,13 @@ class Context:
     def log(self, *lines: str) -> None:
         self.outcome.lines += lines
 
+    def log_request(self, request: Request | Variables) -> None:
+        if self.assignment.engine >= REQUESTS_ARE_LOGGED:
+            whole = self.is_rehearsal
+            self.outcome.request = (
+                describe(request, whole) if isinstance(request, Request) else describe_values(request, whole)
+            )
+
 
 class DataTask(TaskKind):
     """A task with no effect. It runs as a local activity, on a thread."""
@@ -80,3 +91,7 @@ class EffectTask(TaskKind):
     @abstractmethod
     async def run(self, context: Context, services: Services) -> None:
         """Raise a HeadraceError to fail. After a crash it is run again, with the same idempotency key."""
+
+    def prepare_request(self, context: Context, services: Services) -> object:
+        """Build what `run` sends, and log it. This has no effect, so a test case calls it for a mocked task too."""
+        return None

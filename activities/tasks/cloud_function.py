@@ -34,17 +34,19 @@ class CloudFunction(AuthenticatedTask):
     def reads(self) -> None:
         return None
 
-    async def run(self, context: Context, services: Services) -> None:
+    def prepare_request(self, context: Context, services: Services) -> Request:
         body = {
             "eventParameters": _encode(context.variables, context.plan.types),
             "taskParameters": _encode(context.body.parameters, {}),
         }
         url = fill_url(to_text(context.body.parameters["TriggerUrl"]), context.variables)
         headers = [("Content-Type", "application/json"), ("Idempotency-Key", context.idempotency_key)]
-        reply = await services.credentials.send(
-            self.profile,
-            Request("POST", url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS),
-        )
+        request = Request("POST", url, headers=headers, body=json_text(body).encode(), timeout=_TIMEOUT_SECONDS)
+        context.log_request(request)
+        return request
+
+    async def run(self, context: Context, services: Services) -> None:
+        reply = await services.credentials.send(self.profile, self.prepare_request(context, services))
         reply.raise_for_status()
         returned = _decode(reply.text())
         if logged := returned.pop("CloudFunctionLogging", None):

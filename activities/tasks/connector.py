@@ -120,7 +120,7 @@ class Connectors(EffectTask):
         note_unset(context, "connectorInputPayload", "entityId")
         return payload
 
-    async def run(self, context: Context, services: Services) -> None:
+    def prepare_request(self, context: Context, services: Services) -> Call:
         if not (self.connection_name and self.operation):
             raise InvalidError("it needs both connectionName and operation")
         call = Call(
@@ -139,7 +139,23 @@ class Connectors(EffectTask):
             timeout=self.timeout or Call.timeout,
             idempotency_key=context.idempotency_key,
         )
-        name = short_name(self.connection_name)
+        context.log_request(
+            {
+                "connection": short_name(self.connection_name),
+                "operation": call.operation,
+                "action": call.action,
+                "entityType": call.entity_type,
+                "entityId": call.entity_id,
+                "filter": call.filter_clause,
+                "query": call.query,
+                "parameters": call.query_parameters,
+                "body": call.payload,
+            }
+        )
+        return call
+
+    async def run(self, context: Context, services: Services) -> None:
+        call, name = self.prepare_request(context, services), short_name(self.connection_name)
         result = await (services.custom_connectors.get(name) or await services.connectors.get(name)).call(call)
         if result.lacks:
             member, error = result.lacks

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, SkipValidation, create_model
 from pydantic.alias_generators import to_camel
 
+from activities.http.messages import Request
 from activities.services import Services
 from activities.tasks.absent import note_unset
 from activities.tasks.base import Context
@@ -23,12 +24,16 @@ class _GoogleService(AuthenticatedTask):
         response: Json
         """The API's reply."""
 
-    async def run(self, context: Context, services: Services) -> None:
+    def prepare_request(self, context: Context, services: Services) -> Request:
         given = {self.key(field): value for field, value in self}
         request = build_request(self.method, given, services.settings.service_urls.get(self.method.service))
         note_unset(context, *self.method.parameters)
         request.headers.append(("Idempotency-Key", context.idempotency_key))
-        reply = await services.credentials.send(self.profile, request)
+        context.log_request(request)
+        return request
+
+    async def run(self, context: Context, services: Services) -> None:
+        reply = await services.credentials.send(self.profile, self.prepare_request(context, services))
         reply.raise_for_status()
         context.output("response", reply.text())
 

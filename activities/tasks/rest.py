@@ -76,7 +76,7 @@ class CallRestEndpoint(AuthenticatedTask):
     def reads(self) -> Iterable[str]:
         return names_in(self.url)
 
-    async def run(self, context: Context, services: Services) -> None:
+    def prepare_request(self, context: Context, services: Services) -> Request:
         url = fill_url(self.url, context.variables)
         note_unset(context, "url", "urlQueryStrings", "additionalHeaders", "httpParams", "requestBody")
         headers = [*self.http_params, *self.json_additional_headers, *self.additional_headers]
@@ -86,19 +86,21 @@ class CallRestEndpoint(AuthenticatedTask):
         body = None
         if self.request_body is not None and self.http_method not in ("GET", "HEAD"):
             headers, body = self._with_body(headers, context)
-        reply = await services.credentials.send(
-            self.profile,
-            Request(
-                self.http_method,
-                url,
-                query=self.url_query_strings,
-                headers=headers,
-                body=body,
-                timeout=self.timeout,
-                follow_redirects=self.follow_redirects,
-                verify=not self.disable_ssl_validation,
-            ),
+        request = Request(
+            self.http_method,
+            url,
+            query=self.url_query_strings,
+            headers=headers,
+            body=body,
+            timeout=self.timeout,
+            follow_redirects=self.follow_redirects,
+            verify=not self.disable_ssl_validation,
         )
+        context.log_request(request)
+        return request
+
+    async def run(self, context: Context, services: Services) -> None:
+        reply = await services.credentials.send(self.profile, self.prepare_request(context, services))
         context.log(*reply.notes)
         try:
             if len(reply.received) < SMALL_BYTES:

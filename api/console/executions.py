@@ -95,6 +95,17 @@ async def download_value(
     return download(f"{name}.{'txt' if isinstance(values[name], str) else 'json'}", pretty(values[name]))
 
 
+@router.get("/{execution_id}/request")
+@allow(*Role)
+async def download_request(service: UsesService, execution_id: str, name: str, of: int) -> Response:
+    """One part, such as the body, of the request of an entry in the log."""
+    entries = (await service.runs.read(execution_id)).entries
+    if not 0 <= of < len(entries) or name not in entries[of].request:
+        raise NotFoundError(f"execution {execution_id} has no such request")
+    part = entries[of].request[name]
+    return download(f"{name}.{'txt' if isinstance(part, str) else 'json'}", pretty(part))
+
+
 @router.post("/{execution_id}/cancel")
 @allow(Role.INVOKER)
 async def cancel(request: Request, service: UsesService, caller: Who, execution_id: str) -> Response:

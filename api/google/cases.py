@@ -11,6 +11,7 @@ from api.google.names import Location, google_router
 from api.google.versions import Document, FileFormat, Upload, as_format
 from api.service import UsesService
 from api.wire import Json
+from headrace.document.short_cases import expand_cases, holds_short_cases
 from headrace.expressions.values import Variables
 from headrace.service.integrations import source_from
 from headrace.service.payload import Payload
@@ -49,7 +50,7 @@ async def _execute(service: Service, version: Version, case_id: str, body: Row, 
         for task in body.get("testTaskConfigs") or ()
         if isinstance(task, dict)
         for assertion in task.get("assertions") or ()
-    ]
+    ] + (body.get("assertions") or [])
     results = [
         {"taskNumber": verdict.task, "taskName": verdict.label, "status": "FAILED" if verdict.failure else "SUCCEEDED"}
         | ({"failureMessage": verdict.failure} if verdict.failure else {})
@@ -78,6 +79,9 @@ async def create_case(
 @router.post(_CASES + ":upload")
 async def upload_case(service: UsesService, parent: Location, version: Owner, body: Upload) -> Json:
     source = await body.read()
+    if holds_short_cases(source.data):
+        kept = [await _keep(service, parent, version, str(uuid.uuid4()), case) for case in expand_cases(source.data)]
+        return Json({"testCase": kept[0], "testCases": kept})
     return Json({"testCase": await _keep(service, parent, version, str(uuid.uuid4()), source.data)})
 
 

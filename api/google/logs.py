@@ -25,6 +25,8 @@ def _snapshot(entry: Entry, record: Record, plan: Plan) -> dict[str, Any]:
         params |= entry.error.as_variables({} if entry.ancestors else plan.variables)
     if entry.lines:
         params[f"`Task_{entry.task}_log`"] = entry.lines
+    if entry.request:
+        params[f"`Task_{entry.task}_sentRequest`"] = entry.request
     metadata = {
         "task": entry.kind,
         "taskNumber": entry.task,
@@ -93,7 +95,7 @@ def render_task_v2(location: str, record: Record, plan: Plan, index: int) -> dic
         "name": f"{execution_name(location, record.integration, record.execution_id)}/taskExecutions/{index + 1}",
         "taskExecutionMetadata": metadata | ({"privateIntegrationName": entry.integration} if entry.ancestors else {}),
         "taskExecutionDetails": snapshot["taskExecutionDetails"],
-        "variables": entry.writes,
+        "variables": entry.writes | ({f"`Task_{entry.task}_sentRequest`": entry.request} if entry.request else {}),
     }
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
 import typer
 
-from cli.arguments import AsJson, Inputs, TriggerName, Url, local_time, print_json, print_table
+from cli.arguments import AsJson, Inputs, TriggerName, Url, local_time, plain_text, print_json, print_table
 from cli.commands.session import V1, ask, fetch_all, segment, talk
+from headrace.errors import shorten
 
 if TYPE_CHECKING:
     from cli.remote import Remote
@@ -100,6 +102,14 @@ def list_executions(
     return print_table(("Execution", "Integration", "State", "Started"), cells, "No execution matches.")
 
 
+def _one_line(request: dict[str, Any]) -> str:
+    """`--json` has the headers, and the whole body."""
+    parts = (value for part, value in request.items() if part != "headers")
+    return " ".join(
+        shorten(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False), 300) for part in parts
+    )
+
+
 @executions.command()
 def show(
     execution_id: ExecutionId,
@@ -107,7 +117,7 @@ def show(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """An execution's tasks, errors and outputs."""
+    """An execution's tasks, errors, requests and outputs."""
     path = f"/executions/{segment(execution_id)}"
     record = talk(url, lambda server: _follow(server, execution_id)) if follow else ask(url, "GET", path)
     if as_json:
@@ -127,6 +137,10 @@ def show(
         for entry in record["entries"]
     ]
     print_table(("Task", "Name", "State", "Attempts", "Error"), rows, "It has no task.")
+    if calls := [entry for entry in record["entries"] if entry.get("request")]:
+        typer.echo("\nRequests:")
+        for entry in calls:
+            typer.echo(plain_text(f"{entry['task']}: {_one_line(entry['request'])}"))
     typer.echo("\nOutputs:")
     return print_json(record["outputs"])
 

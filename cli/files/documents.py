@@ -13,9 +13,10 @@ from cli.files.declarations import Declaration, declarations_in, in_order
 from cli.files.scaffold import is_scaffold, read_scaffold
 from cli.files.unused import declaration_warnings, section_warnings
 from headrace.compiler import Compiled, compile_document, draft_plan
-from headrace.compiler.cases import case_warnings
+from headrace.compiler.cases import case_warnings, short_case_errors
 from headrace.document.cases import Case
 from headrace.document.model import SKIP_FAULTS
+from headrace.document.short_cases import ShortCases, expand_cases, holds_short_cases, read_short_cases
 from headrace.document.source import SUFFIXES, Source, check_name, integration_name, read_file
 from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.typed import unwrap
@@ -85,6 +86,7 @@ class CaseFile:
     data: dict[str, Any]
     integration: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
+    written: tuple[ShortCases, int] | None = None  # The short form that it was expanded from, and its place there.
 
 
 @dataclass
@@ -112,7 +114,11 @@ class Batch:
         """The integrations that the case could be for."""
         trigger = Case.model_validate(file.data, context=SKIP_FAULTS).trigger
         having = [item.compiled.plan.integration for item in self.loaded if trigger in item.compiled.plan.triggers]
-        return [file.integration] if file.integration else list(dict.fromkeys(having or self.names))
+        stem = file.path.with_name(file.path.stem.removesuffix(".test"))
+        beside = [item.compiled.plan.integration for item in self.loaded if item.path.with_suffix("") == stem]
+        if not file.written:  # There the trigger comes first.
+            beside = [name for name in beside if name in (having or beside)]
+        return [file.integration] if file.integration else list(dict.fromkeys(beside or having or self.names))
 
 
 def load(selection: Selection, files: list[File] | None = None, needs_secrets: bool = True) -> Batch:
@@ -139,10 +145,14 @@ def _warn_of_unused(batch: Batch) -> None:
     plans = {item.compiled.plan.integration: item.compiled.plan for item in batch.loaded}
     for declared in batch.declarations:
         batch.warnings += [(declared.path, warning) for warning in declaration_warnings(declared, plans)]
+    is_whole = all(path.stem.endswith(".test") for path in batch.broken)
     for case in batch.cases:
         # With a broken document among them, the case may be for that one.
-        plan = None if batch.broken or len(names := batch.tested_by(case)) != 1 else plans.get(names[0])
-        batch.warnings += [(case.path, warning) for warning in case_warnings(case.data, plan)]
+        plan = None if not is_whole or len(names := batch.tested_by(case)) != 1 else plans.get(names[0])
+        if case.written is None:
+            batch.warnings += [(case.path, warning) for warning in case_warnings(case.data, plan)]
+        elif plan and (errors := short_case_errors(*case.written, plan)):
+            batch.broken[case.path] = list(dict.fromkeys([*batch.broken.get(case.path, ()), *errors]))
 
 
 def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSources) -> None:
@@ -161,6 +171,11 @@ def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSo
             report(file.path, warnings)
         if source.data.keys() & _CASE_SECTIONS:
             batch.cases.append(CaseFile(file.path, source.data, str(source.data.get("integration") or "")))
+            return
+        if holds_short_cases(source.data):
+            cases = read_short_cases(source.data)
+            for index, data in enumerate(expand_cases(source.data)):
+                batch.cases.append(CaseFile(file.path, data, cases.integration, written=(cases, index)))
             return
         declared = declarations_in(file.path, source.data)
         batch.declarations += declared

@@ -45,7 +45,7 @@ async def _try(sandbox: Sandbox, batch: Batch, file: CaseFile) -> Trial:
     case = read_model(Case, file.data)
     names = batch.tested_by(file)
     if len(names) > 1:
-        raise InvalidError(f"it could be for any of {', '.join(names)}; give it a triggerId, or an `integration`")
+        raise InvalidError(f"it could be for any of {', '.join(names)}; name one in `integration`")
     return await sandbox.run(await sandbox.services.versions.published(names[0]), case, file.inputs)
 
 
@@ -118,5 +118,6 @@ async def simulate(settings: Settings, selection: Selection, data: dict[str, Any
         "error": record.error.message if record.error else None,
         "variables": trial.variables,
         "tasks": {entry.task: entry.state.name for entry in ran},
+        "requests": trial.requests,
         "attempts": {entry.task: entry.tries.count for entry in ran},
     }

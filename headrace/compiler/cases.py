@@ -1,6 +1,6 @@
 """Warns of what a test case sets to no effect, so that it does not pass by checking less than it seems to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -10,7 +10,9 @@ from pydantic.alias_generators import to_camel
 from headrace import limits
 from headrace.document.cases import Assertion, Case, Mock
 from headrace.document.model import SKIP_FAULTS
-from headrace.errors import HeadraceError, Problem
+from headrace.document.short_cases import ShortCases
+from headrace.errors import HeadraceError, Problem, suggest
+from headrace.expressions.references import parse_reference
 from headrace.plan import Plan, any_trigger
 from headrace.spelling import dropped_keys, nearest
 from headrace.validation import field_path
@@ -25,6 +27,7 @@ _READ_UNDER = {
     "parameter": ("ASSERT_EQUALS", "ASSERT_NOT_EQUALS", "ASSERT_CONTAINS"),
     "condition": ("ASSERT_CONDITION",),
     "retry_count": ("ASSERT_FAILED_EXECUTION",),
+    "requests": ("ASSERT_REQUESTS",),
 }
 
 
@@ -32,6 +35,37 @@ def case_warnings(data: dict[str, Any], plan: Plan | None) -> list[Problem]:
     """`plan` is the one under test, where that is known."""
     found = islice(_unused(data, plan), limits.PROBLEMS_SHOWN)
     return [Problem("", field, message, "warning") for field, message in found]
+
+
+def short_case_errors(cases: ShortCases, index: int, plan: Plan) -> list[Problem]:
+    """The names in one case that its flow does not have."""
+    case, at = cases.tests[index], f"tests[{index}]"
+    try:
+        wanted = case.trigger or cases.trigger
+        inputs = plan.find_trigger(wanted, any_trigger if wanted else None).inputs
+    except HeadraceError as error:
+        return [Problem("", f"{at}.trigger", error.message)]
+    names: list[tuple[str, str, str, Collection[str]]] = []
+    names += [(f"{at}.inputs.{name}", name, "input", inputs) for name in case.inputs]
+    for key in case.expect.outputs:
+        names.append((f"{at}.expect.outputs.{key}", parse_reference(key).name, "variable", plan.variables))
+    names += [(f"{at}.expect.requests.{step}", step, "step", plan.tasks) for step in case.expect.requests]
+    for field, steps in (("ran", case.expect.ran), ("skipped", case.expect.skipped)):
+        names += [(f"{at}.expect.{field}[{number}]", step, "step", plan.tasks) for number, step in enumerate(steps)]
+    for step, answers in (cases.mocks | case.mocks).items():
+        field = f"{at}.mocks.{step}" if step in case.mocks else f"mocks.{step}"
+        names.append((field, step, "step", plan.tasks))
+        for number, answer in enumerate(answers if step in plan.bodies else ()):
+            known = ["fail", "times", *plan.bodies[step].outputs, *plan.variables]
+            within = f"{field}[{number}]" if len(answers) > 1 else field
+            names += [
+                (f"{within}.{key}", key.strip("$"), "output or variable", known) for key in answer.model_extra or ()
+            ]
+    return [
+        Problem("", field, f"{plan.integration} has no {noun} {name}; {suggest(name, islice(known, 1_000))}")
+        for field, name, noun, known in names
+        if name not in known
+    ]
 
 
 def _unused(data: dict[str, Any], plan: Plan | None) -> Found:

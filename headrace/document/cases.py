@@ -1,8 +1,9 @@
 """Google's test cases: inputs, mocks and assertions for one trigger."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
 from headrace.document.model import IntegrationParameter, Part, Text, TriggerConfig, Value
 from headrace.expressions.values import Variables
@@ -23,6 +24,7 @@ AssertionStrategy = Literal[
     "ASSERT_NOT_EQUALS",
     "ASSERT_CONTAINS",
     "ASSERT_CONDITION",
+    "ASSERT_REQUESTS",  # Headrace only.
 ]
 
 
@@ -38,6 +40,38 @@ class Mock(Part):
     parameters: list[Parameter] = []
     failed_executions: Annotated[int, Field(ge=0)] = 0  # With none, it always fails.
     error_code: Annotated[int, Field(ge=400, le=599)] = 500  # Headrace only, for conditional policies.
+    passes: list["Mock"] | None = None  # Headrace only: a mock for each time that the task runs.
+
+
+class ExpectedRequest(BaseModel):
+    """Only the parts that are named are compared."""
+
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, use_attribute_docstrings=True, defer_build=True)
+
+    method: Text = ""
+    """Such as POST."""
+    url: Text = ""
+    """The whole address with its query, or all from its path on."""
+    headers: dict[str, Text] = {}
+    """Some of the headers. A credential reads `[credential]`."""
+    body: Any = None
+    """The whole body: its JSON, or else its text. For a connector, its payload."""
+    connection: Text = ""
+    """For a connector: the connection's name."""
+    operation: Text = ""
+    """For a connector: such as CREATE_ENTITY."""
+    action: Text = ""
+    """For a connector: the action's name."""
+    entity_type: Text = ""
+    """For a connector: the table or folder."""
+    entity_id: Text = ""
+    """For a connector: the entity."""
+    filter: Text = ""
+    """For a connector: its filter clause."""
+    query: Text = ""
+    """For a connector: its statement."""
+    parameters: list[Any] = []
+    """For a connector: the values of its statement."""
 
 
 class Assertion(Part):
@@ -45,6 +79,7 @@ class Assertion(Part):
     parameter: Parameter = Field(default_factory=Parameter)
     condition: Text = ""
     retry_count: int = 0
+    requests: list[ExpectedRequest] | ExpectedRequest | None = None  # Each in order, or what all have in common.
 
 
 class TaskUnderTest(Part):
@@ -66,6 +101,7 @@ class Case(Part):
     trigger_config: TriggerConfig | None = None
     test_input_parameters: list[IntegrationParameter] = []
     test_task_configs: list[TaskUnderTest] = []
+    assertions: list[Assertion] = []  # Headrace only: about the run as a whole, at its end.
 
     @property
     def trigger(self) -> str:

@@ -28,6 +28,7 @@ _TEXT = _places(
     r"/triggerconfigs/properties/[^/]+",
     r"/taskconfigs/parameters/[^/]*(headers|querystrings|httpparams)/[^/]+",
     r"/taskconfigs/parameters/requestbody",
+    r"/tests/(name|expect/(error|ran|skipped|requests/[^/]+/(headers/[^/]+|entityid)))",
     r".*/string(value|array|array/stringvalues)",
     r"/(connections|authconfigs|certificates|decryptedcredential)/.*(password|passphrase|secret|token|username|id|key)",
 )
@@ -36,6 +37,8 @@ _TYPED_ELSEWHERE = _places(
     r"/testinputparameters/defaultvalue",
     r"/testtaskconfigs/(mockconfig/parameters|assertions/parameter)/value",
     r"/scheduledtasks/parameters/[^/]+",
+    r"/tests/(inputs|expect/outputs)/[^/.\[]+",
+    r"(/tests)?/mocks/[^/]+/[^/]+",
 )
 _PARAMETER = _places(r"/taskconfigs/parameters/[^/]+")
 _COUNT = _places(r"/scheduledtasks/(order|trigger/repeatcount)", r"/brakes/.*")

@@ -47,7 +47,9 @@ class Allowance:
         return shown
 
     def entry(self, entry: Entry, **changes: Any) -> Entry:
-        return entry.model_copy(update={"writes": self.fit(entry.writes), **changes})
+        return entry.model_copy(
+            update={"writes": self.fit(entry.writes), "request": self.fit(entry.request), **changes}
+        )
 
 
 def _before_a_restart(entries: list[Entry]) -> list[Entry]:
@@ -117,6 +119,7 @@ class Log:
         self.masked_values.merge(outcome.masked_values)
         entry.writes.update(self._allowance.fit(outcome.writes))
         entry.lines += outcome.lines
+        entry.request = self._allowance.fit(outcome.request) or entry.request
         entry.tries = outcome.tries if outcome.tries.count else entry.tries
         self._entries += [self._allowance.entry(inner, execution_attempt=self._attempt) for inner in outcome.entries]
         known = {item.id for item in self._sub_executions} if outcome.sub_executions else ()

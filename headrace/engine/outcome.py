@@ -58,6 +58,7 @@ class Outcome(Message):
     writes: Variables = Field(default_factory=dict)
     error: Failure | None = None
     lines: list[str] = Field(default_factory=list)
+    request: Variables = Field(default_factory=dict)  # What it sent, without credentials.
     masked_values: MaskedValues | None = None  # Of its sub-integrations.
     tries: Tries = Field(default_factory=Tries)
     sub_executions: list[SubExecution] = Field(default_factory=list)

@@ -240,6 +240,7 @@ class Entry(Message):
     error: Failure | None = None
     writes: Variables = Field(default_factory=dict)
     lines: list[str] = Field(default_factory=list)
+    request: Variables = Field(default_factory=dict)  # Of its last attempt.
     undoes: str = ""  # The task that this one helps to compensate.
     # For a private trigger's tasks: each calling task, and its pass.
     ancestors: list[tuple[str, int]] = Field(default_factory=list)

@@ -19,3 +19,5 @@ CALLS_CARRY_DATA_TASKS = 3
 DESCENDANTS_ARE_REACHED = 3
 # An execution can be found by its plan, so that a retention knows which plans are needed.
 PLAN_IS_SEARCHABLE = 4
+# A call's outcome holds its request, which a workflow of the first release could not read.
+REQUESTS_ARE_LOGGED = 4

@@ -88,6 +88,7 @@ class Mask:
     def _entry(self, entry: Entry) -> Entry:
         changes = {
             "writes": self.variables(entry.writes),
+            "request": {part: self.value(value) for part, value in entry.request.items()},
             "error": self.failure(entry.error),
             "lines": list(map(self.text, entry.lines)),
             "tries": entry.tries.model_copy(update={"latest": self._attempts(entry.tries.latest)}),

@@ -9,6 +9,7 @@ from typing import Any
 from headrace.compiler.steps import declarations_of
 from headrace.document.cases import Case
 from headrace.document.comparing import Secrets
+from headrace.document.short_cases import holds_short_cases
 from headrace.document.withholding import LEFT_OUT, has_masking_on, restored, without_variables
 from headrace.engine.verdicts import Trial
 from headrace.errors import InvalidError
@@ -49,6 +50,8 @@ class Testing:
         check_value(body, "the test case")
         if LEFT_OUT in json_text(body):
             raise InvalidError(f"the test case holds {LEFT_OUT}, as a download does; put the value back")
+        if holds_short_cases(body):
+            raise InvalidError("this is a file of several test cases; send it to testCases:upload")
         read_model(Case, body)
         await self.cases.put(version.id, case_id, body, may_replace)
         return without_variables(body, await _masked_names(version))

@@ -93,7 +93,9 @@ def test_a_keyword_chooses_cases(tmp_path, keyword, status, summary):
 def test_the_manuals_example_passes():
     assert (ROOT / "examples" / "order.test.yaml").read_text() in (ROOT / "docs" / "testing.md").read_text()
     done = headrace("test", "examples", cwd=ROOT)
-    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "A refused order is released PASSED" in done.stdout) == (0, True), (
+        done.stdout + done.stderr
+    )
 
 
 def test_a_scaffolds_case_takes_the_inputs_that_are_named_after_it(tmp_path):

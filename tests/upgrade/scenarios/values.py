@@ -34,6 +34,12 @@ def pages_from_an_unset_token(server, stub):
     server.publish(flow, "unset-token").call()
 
 
+def a_request_in_the_log(server, stub):
+    given = {"additionalHeaders": {"X-Api-Key": "not-for-the-history"}}
+    run = answered(server.publish(document(post(stub, "send", body={"n": 1}, parameters=given)), "logged-request"))
+    assert run.logged["`Task_send_sentRequest`"]
+
+
 def a_required_input_that_a_caller_leaves_out(server, stub):
     callee = server.publish(document(post(stub, "ran"), variables=[var("n", "INT", "IN", required=True)]), "requires")
     caller = server.publish(document(call(callee.name), variables=[N]), "leaves-out")

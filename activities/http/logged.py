@@ -1,0 +1,113 @@
+"""What an execution's log keeps of a request. The log is in Temporal's history, so it holds no credential.
+
+Those of auth profiles and connections are added after this. Those that a flow writes itself are known by their names.
+"""
+
+import re
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote_plus, urlencode
+
+from activities.http.bodies import FORM, content_type_in
+from activities.http.messages import SCRUBBED, Request
+from headrace import limits
+from headrace.bodies import charset_of, media_type
+from headrace.charsets import decode
+from headrace.engine.log import for_the_log
+from headrace.errors import InvalidError
+from headrace.expressions.values import Variables, is_larger_than, read_json
+
+_CREDENTIAL = re.compile(
+    r"secret|passw(or)?d|passphrase|pwd$|credential|authori[sz]ation|assertion$|signature|cookie|jwt|bearer"
+    r"|(api|access|private|app|license|subscription|auth)[-_ ]?key|token`?$",
+    re.IGNORECASE,
+)
+# In a header or a query, these are credentials too.
+_SHORT_NAME = re.compile(r"(^|[-_])(key|sig|auth|pass|session|sessionid|appid|authentication)($|[-_])", re.IGNORECASE)
+_NO_CREDENTIAL = re.compile(r"idempotency|page|sync|continuation|^next", re.IGNORECASE)
+_SCHEME = re.compile(r"(bearer|basic|token) \S+", re.IGNORECASE)
+_USER = re.compile(r"(?<=://)[^/?#]*@")
+
+
+def describe(request: Request, is_whole: bool) -> Variables:
+    """Without `is_whole`, large parts are left out."""
+    address, _, query = _USER.sub("", request.url.partition("#")[0], 1).partition("?")
+    query = _form_without_credentials("&".join(filter(None, [query, urlencode(request.query)])))
+    headers: dict[str, str] = {}
+    for name, value in request.headers:
+        shown = SCRUBBED if _is_credential(name, in_body=False) or _SCHEME.fullmatch(value) else value
+        headers[name] = f"{headers[name]}, {shown}" if name in headers else shown
+    parts: Variables = {"url": f"{address}?{query}" if query else address, "headers": headers}
+    if not is_whole:
+        parts = {name: for_the_log(value, limits.LOGGED_REQUEST_BYTES) for name, value in parts.items()}
+    if request.body:
+        fits = is_whole or len(request.body) <= limits.LOGGED_REQUEST_BYTES
+        parts["body"] = _body(request.body, content_type_in(request.headers)) if fits else _left_out(request.body)
+    return {"method": request.method, **parts}
+
+
+def describe_values(parts: Variables, is_whole: bool) -> Variables:
+    """The same for a call that is made of values, as a connector's is."""
+    return {
+        name: _without_credentials(value)
+        if is_whole or not is_larger_than(value, limits.LOGGED_REQUEST_BYTES)
+        else "(too large for this log)"
+        for name, value in parts.items()
+        if value not in (None, "", [])
+    }
+
+
+def _is_credential(name: str, in_body: bool) -> bool:
+    name = name[-100:]
+    if _NO_CREDENTIAL.search(name):
+        return False
+    return bool(_CREDENTIAL.search(name) or (not in_body and _SHORT_NAME.search(name)))
+
+
+def _left_out(body: bytes) -> str:
+    return f"({len(body):,} bytes, not kept in this log)"
+
+
+def _body(body: bytes, content_type: str) -> Any:
+    kind = media_type(content_type)
+    try:
+        text = decode(body, charset_of(content_type))
+    except InvalidError:
+        return _left_out(body)
+    if kind.startswith("multipart/") or "\0" in text:
+        return _left_out(body)
+    if kind == FORM:
+        return _form_without_credentials(text)
+    with suppress(ValueError):
+        if isinstance(value := read_json(text), dict | list):
+            return _without_credentials(value)
+    return text
+
+
+def _form_without_credentials(form: str) -> str:
+    fields = (field.partition("=") for field in form.split("&"))
+    return "&".join(
+        f"{name}={SCRUBBED}" if value and _is_credential(unquote_plus(name), in_body=False) else name + equals + value
+        for name, equals, value in fields
+    )
+
+
+def _without_credentials(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, dict | list) and depth >= limits.LOGGED_REQUEST_NESTING:
+        return "(nested too deep for this log)"
+    if isinstance(value, list):
+        return [_without_credentials(item, depth + 1) for item in value]
+    if isinstance(value, str) and value.lstrip().startswith("{"):  # Such as a connector's Body.
+        with suppress(ValueError):
+            parsed = read_json(value)
+            return value if (shown := _without_credentials(parsed, depth + 1)) == parsed else shown
+    if not isinstance(value, dict):
+        return value
+    # Google writes a parameter as {key, value}.
+    names = {"value": value["key"]} if isinstance(value.get("key"), str) else {}
+    return {
+        key: SCRUBBED
+        if isinstance(item, str | dict | list) and item and _is_credential(names.get(key, key), in_body=True)
+        else _without_credentials(item, depth + 1)
+        for key, item in value.items()
+    }
