@@ -184,7 +184,7 @@ def test_an_element_may_be_used_only_in_an_inner_lambda(test):
 
 
 def test_the_example_on_the_page_runs():
-    mapping = compile_mapping(YAML(typ="safe").load(PAGE.read_text().split("```yaml")[1].split("```")[0]))
+    mapping = compile_mapping(YAML(typ="safe").load(PAGE.read_text().split("```yaml")[2].split("```")[0]))
     variables = {"labels": "new;gift"}
     mapping.run(variables, variables.__setitem__, math.inf)
     assert (variables["parcel"], mapping.warnings) == ({"labels": ["NEW", "GIFT"]}, [])
