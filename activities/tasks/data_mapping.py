@@ -10,7 +10,8 @@ from pydantic import Field, PlainValidator
 from activities.tasks.base import Context, DataTask
 from headrace import limits
 from headrace.compiler.parameters import TypeName, Verbatim
-from headrace.expressions.formulas import canonical, to_mapping
+from headrace.errors import Problem
+from headrace.expressions.formulas import canonical, slips, to_mapping
 from headrace.expressions.mapping import Mapping, compile_mapping
 from headrace.expressions.values import DataType, parse_json
 
@@ -21,9 +22,16 @@ def _rows(given: Any, types: abc.Mapping[str, DataType]) -> Any:
     return to_mapping(rows, types) if isinstance(rows, str) else rows
 
 
+def _compile(given: Any) -> Mapping:
+    mapping = compile_mapping(_rows(given, {}))
+    if isinstance(given, str) and given.lstrip().startswith(("$", "#")):
+        mapping.warnings.extend(Problem("", slip.position, slip.message, "warning") for slip in slips(given))
+    return mapping
+
+
 Rows = Annotated[
     Mapping,
-    PlainValidator(lambda given: compile_mapping(_rows(given, {})), json_schema_input_type=str | dict[str, Any]),
+    PlainValidator(_compile, json_schema_input_type=str | dict[str, Any]),
     TypeName("formulas, or a mapping"),
 ]
 

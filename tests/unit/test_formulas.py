@@ -258,3 +258,9 @@ def test_a_task_has_the_same_plan_with_formulas_as_with_rows():
 def test_a_task_reports_its_faults_by_line_and_column():
     with pytest.raises(DocumentError, match=r"task m, .*line 2, column 11: .*did you mean ROUND"):
         compiled("$a$ = 1\n$b$ = $n$.ROUNDD()")
+
+
+def test_a_variable_in_double_quotes_gets_a_warning_and_exact_text_gets_none():
+    text = """$a$ = "Hi $n$".RESOLVE_TEMPLATE()\n$b$ = 'Hi $n$'.REPLACE_ALL(".", "")\n$c$ = "Hi $n$\""""
+    (warning,) = compiled(text).warnings
+    assert "line 3, column 7: $n$ in quotes is not filled in" in warning.message

@@ -13,7 +13,7 @@ from headrace.expressions.mapping.catalogue import ADDED, BASE, FAMILIES, START
 from headrace.expressions.mapping.function import per_element
 from headrace.expressions.values import DataType, check_value, convert
 
-SEEDS = range(4)
+SEEDS = range(2)
 TYPES = {kind.name.lower(): kind for kind in DataType}
 VARIABLES = {
     **{"string": "12", "int": 7, "double": 2.5, "boolean": True, "json": {"a": [1, 2.5], "b c": "[3]", "n": 4}},
@@ -109,20 +109,22 @@ def outcome(mapping):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_mapping_and_its_text_have_one_plan_and_one_result(seed):
     random, outcomes = Random(seed), []
-    for _ in range(300):
+    for _ in range(1000):
         mapping = some_mapping(random)
         types = random.choice([TYPES, TYPES, {}])  # Whoever converts may know fewer types than the compiler.
         try:
-            compile_mapping(mapping)
+            expected = outcome(mapping)
         except DocumentError:
+            continue
+        if expected == "fails" and random.random() < 0.85:  # Most do, and a result says more.
             continue
         text = to_formulas(mapping, types)
         back, plan = to_mapping(text, types), canonical(mapping, TYPES)
         assert canonical(back, TYPES) == plan == canonical(plan, TYPES), text
         assert to_formulas(back, types) == text
-        outcomes.append(outcome(mapping))
-        assert outcome(back) == outcome(plan) == outcomes[-1], text
-    assert len(outcomes) - outcomes.count("fails") > 50
+        outcomes.append(expected)
+        assert outcome(back) == outcome(plan) == expected, text
+    assert len(outcomes) - outcomes.count("fails") > 100
 
 
 @pytest.mark.parametrize("seed", SEEDS)

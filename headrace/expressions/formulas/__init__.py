@@ -11,6 +11,7 @@ from headrace.expressions.formulas.faults import Fault, FormulaError
 from headrace.expressions.formulas.from_rows import read_rows
 from headrace.expressions.formulas.parser import Line, Mention, Rename, parse
 from headrace.expressions.formulas.printer import print_formulas
+from headrace.expressions.formulas.slips import slips
 from headrace.expressions.formulas.to_rows import write_rows
 from headrace.expressions.formulas.tree import Types
 from headrace.expressions.mapping import compile_mapping
@@ -25,6 +26,7 @@ __all__ = [
     "beyond_google",
     "canonical",
     "outline",
+    "slips",
     "to_formulas",
     "to_mapping",
 ]

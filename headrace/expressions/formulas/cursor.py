@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+from headrace import limits
 from headrace.errors import shorten
 from headrace.expressions.formulas.faults import Fault
 from headrace.expressions.formulas.tokens import Token
@@ -54,6 +55,8 @@ class Cursor:
 
     def note(self, token: Token, message: str, suggestion: str = "") -> None:
         self.faults.append(Fault(token.line, token.column, shown(token), message, suggestion))
+        if len(self.faults) > limits.PROBLEMS_SHOWN:  # Finding the nearest name for each takes time.
+            raise UnreadableError
 
     def stop(self, token: Token, message: str) -> UnreadableError:
         self.note(token, message)

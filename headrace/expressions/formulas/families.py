@@ -8,7 +8,8 @@ from typing import Any
 
 from headrace.expressions.formulas.tree import Call, Chain, Lambda, Literal, Read, Types, text_in
 from headrace.expressions.mapping.catalogue import ADDED, BASE, EDITOR_NAMES, FAMILIES, START, VALUE
-from headrace.expressions.mapping.function import Function
+from headrace.expressions.mapping.function import Function, integer
+from headrace.expressions.mapping.strings import looks_like_a_pattern
 from headrace.expressions.references import parse_reference
 from headrace.expressions.values import INT_RANGE, DataType, to_number, type_of
 
@@ -142,24 +143,31 @@ def family_for(name: str, receiver: DataType) -> str | None:
 
 
 def call_for(family: str, name: str, arguments: tuple[Chain | Lambda, ...], types: Types) -> Call:
-    """The call in `family_for`'s family, unless that would refuse the arguments, or cut a fraction off one."""
+    """The call in `family_for`'s family, unless that would refuse the arguments or might misread one."""
     call = Call(family, exact_name(family, name) or name, arguments)
-    if name not in ADDED[VALUE]:
-        return call
-    function = function_of(call)
-    takes_ints = family == FAMILY_OF[INT] or (family == FAMILY_OF[DataType.INT_ARRAY] and name != "GET")
-    cuts = takes_ints and any(
+    if name in ADDED[VALUE] and (not function_of(call).takes(len(arguments)) or _may_misread(call, types)):
+        return Call(VALUE, name, arguments)
+    return call
+
+
+def _may_misread(call: Call, types: Types) -> bool:
+    """Google's functions cut the fraction off an integer argument, and its REPLACE_ALL may take text for a pattern."""
+    if call.name == "REPLACE_ALL":
+        return looks_like_a_pattern(text_in(call.arguments[0]))
+    parameters = function_of(call).parameters
+    return any(
         isinstance(argument, Chain) and type_of_chain(argument, types) not in (INT, DataType.INT_ARRAY)
-        for argument in arguments
+        for index, argument in enumerate(call.arguments)
+        if call.family == FAMILY_OF[DataType.INT_ARRAY] or parameters[index : index + 1] == (integer,)
     )
-    return Call(VALUE, name, arguments) if cuts or not function.takes(len(arguments)) else call
 
 
 def operator_call(sign: str, left: Chain, right: Chain, types: Types) -> Call:
     level, name = OPERATORS[sign]
     kind, other = type_of_chain(left, types), type_of_chain(right, types)
     if sign == "+" and (kind is other is STRING or _is_prose(left) or _is_prose(right)):
-        return Call(FAMILY_OF[STRING], "CONCAT", (right,))
+        # Google's would write a large amount as 1.2345678E7.
+        return Call(VALUE if {kind, other} & {DOUBLE, JSON} else FAMILY_OF[STRING], "CONCAT", (right,))
     if level == COMPARISON and sign not in ("=", "!=") and kind is other and kind in (INT, DOUBLE):
         return call_for(FAMILY_OF[kind], name, (right,), types)
     return Call(VALUE, name, (right,))
@@ -172,5 +180,5 @@ def adds_text_and_number(left: Chain, right: Chain, types: Types) -> bool:
 def _is_prose(chain: Chain) -> bool:
     """Text that nobody can have meant as a number, so that what is added to it becomes text too."""
     if chain.calls:
-        return chain.calls[-1].name == "CONCAT" and chain.calls[-1].family != VALUE
+        return chain.calls[-1].name == "CONCAT"
     return (text := text_in(chain)) is not None and to_number(text) is None

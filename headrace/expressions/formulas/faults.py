@@ -13,8 +13,12 @@ class Fault:
     message: str  # Whole: it quotes the text and gives the remedy.
     suggestion: str = ""  # The nearest right name, which can take the text's place.
 
+    @property
+    def position(self) -> str:
+        return f"line {self.line}, column {self.column}"
+
 
 class FormulaError(DocumentError):
     def __init__(self, faults: list[Fault]) -> None:
         self.faults = faults
-        super().__init__(Problem("", f"line {fault.line}, column {fault.column}", fault.message) for fault in faults)
+        super().__init__(Problem("", fault.position, fault.message) for fault in faults)

@@ -25,6 +25,7 @@ from headrace.spelling import nearest
 Rename = Callable[[str], str]
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "NaN": math.nan, "Infinity": math.inf}
+_STEPS = frozenset(families.names_in(*families.CHAINED))
 _NOTHING = Chain(Literal(None))
 _VALUE = 'a value, such as $name$, "text" or 5'
 # What other languages call a function.
@@ -63,6 +64,8 @@ def parse(text: str, types: Types, rename: Rename) -> tuple[list[Formula], list[
         parser = _Parser(Cursor(tokens, faults), types, rename, lines)
         with suppress(UnreadableError):
             formulas += parser.formulas()
+        if len(faults) > limits.PROBLEMS_SHOWN:
+            break
     return formulas, lines, sorted(faults, key=lambda fault: (fault.line, fault.column))
 
 
@@ -193,7 +196,7 @@ class _Parser:
 
     def _member(self) -> str:
         token = self._cursor.take()
-        if token.text in families.names_in(*families.CHAINED):
+        if token.text in _STEPS:
             remedy = f'write {token.text}(), or ["{token.text}"] for a member of that name'
             self._cursor.note(token, f"{token.text} is a function; {remedy}", f"{token.text}()")
         return token.text
@@ -323,7 +326,7 @@ class _Parser:
             meant = nearest(upper, names, 0.6)
             remedy = f"did you mean {meant}?" if meant else "the manual's page on formulas lists them"
             self._cursor.note(token, f"{shown(token)} is not a function{where}; {remedy}", meant)
-        elif upper in families.names_in(*families.CHAINED):
+        elif upper in _STEPS:
             self._cursor.note(token, f"{token.text} needs a value to work on; write $name$.{upper}(...)")
         else:
             self._cursor.note(token, f"{token.text} starts an expression; write {upper}(...) with nothing before it")

@@ -11,6 +11,7 @@ from headrace.expressions.formulas import families, sugar
 from headrace.expressions.formulas.families import ATOM, COMPARISON, FALLBACK, JOIN, NEGATION, OPERATORS, SIGN, SUM
 from headrace.expressions.formulas.layout import Break, Group, Text, bracketed, render, width_of
 from headrace.expressions.formulas.parser import Rename, parse
+from headrace.expressions.formulas.slips import NAME_IN_TEXT
 from headrace.expressions.formulas.tree import Call, Chain, Formula, Lambda, Literal, Read, Types, literal_in, text_in
 from headrace.expressions.mapping.catalogue import VALUE
 from headrace.expressions.values import is_number, json_text
@@ -60,11 +61,13 @@ class _Printer:
         (text, level), taken = self._start(value)
         # What has been joined at one level is kept apart, so that a long run is one group and is broken evenly.
         run: list[Text] = []
+        # The type of what a call is applied to follows from the one step before it.
+        lefts = [Chain(value.start), *(Chain(value.start, (call,)) for call in value.calls)]
+        steps = [(left, call, self._sign(left, call)) for left, call in zip(lefts, value.calls, strict=False)][taken:]
+        mixes = any(call.name == "CONCAT" and not sign for _, call, sign in steps)
         sign = ""
-        for index in range(taken, len(value.calls)):
-            call = value.calls[index]
-            left = Chain(value.start, value.calls[max(index - 1, 0) : index])  # Its type follows from its last step.
-            previous, sign = sign, self._sign(left, call)
+        for left, call, possible in steps:
+            previous, sign = sign, "" if mixes and call.name == "CONCAT" else possible
             wanted = NEGATION if sign == "NOT" else OPERATORS[sign][0] if sign else ATOM
             apart = wanted == level == COMPARISON or (wanted == level == JOIN and sign != previous)
             if wanted != level or apart or sign == "NOT":
@@ -163,8 +166,8 @@ def _scalar(value: Any) -> Printed:
 
 
 def _quoted(text: str) -> str:
-    if text.isprintable() and ('"' in text or "\\" in text) and "'" not in text:
-        return f"'{text}'"
+    if text.isprintable() and (NAME_IN_TEXT.search(text) or (('"' in text or "\\" in text) and "'" not in text)):
+        return "'" + text.replace("'", "''") + "'"
     # What is invisible is escaped, which also keeps the text fit for a block in YAML.
     quoted = json.dumps(text, ensure_ascii=False)
     return quoted if quoted.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)

@@ -10,12 +10,12 @@ from headrace.expressions.mapping.catalogue import BASE, START, find_function
 from headrace.expressions.mapping.expressions import Binding, Call, Expression, Lambda
 from headrace.expressions.mapping.function import Function, per_element
 from headrace.expressions.mapping.rows import Mapping, Row
+from headrace.expressions.mapping.strings import STRING_FUNCTIONS, looks_like_a_pattern
 from headrace.expressions.references import SYSTEM_VARIABLES, Reference, names_in
 from headrace.expressions.values import DataType, quote
 
 _FIELD = ("fieldType", "referenceKey", "cardinality", "defaultValue", "protoDefPath")
 _STARTS = ("referenceValue", "literalValue", "baseFunction")
-_REGEX_CHARACTERS = frozenset("\\.^$*+?()[]{}|")
 _NOTHING = Expression(lambda _: None, (), "the input")
 
 
@@ -187,10 +187,8 @@ class _Compiler:
         check_arguments(
             call.name, call.function, lambdas, constants, "put the expression in a literalValue's protoValue"
         )
-        if call.name == "REPLACE_ALL" and isinstance(argument := call.arguments[0], Expression):
-            search = argument.literal
-            if isinstance(search, str) and not _REGEX_CHARACTERS.isdisjoint(search):
-                self.findings.warn(f"REPLACE_ALL looks for the exact text {quote(search)}, not a regular expression")
+        if call.function is STRING_FUNCTIONS["REPLACE_ALL"] and looks_like_a_pattern(search := constants[0]):
+            self.findings.warn(f"REPLACE_ALL looks for the exact text {quote(search)}, not a regular expression")
 
     def _argument(self, node: Any, function: str, scope: Binding | None) -> Expression | Lambda:
         if (body := nodes.lambda_body(node)) is None:

@@ -49,6 +49,10 @@ def _replace_all(text: str, search: str, replacement: str) -> str:
     return text.replace(search, replacement)
 
 
+def looks_like_a_pattern(search: Any) -> bool:
+    return isinstance(search, str) and any(character in search for character in "\\.^$*+?()[]{}|")
+
+
 def _decode_base64(text: str) -> str:
     remedy = "leave other bytes as Base64, which a file, a mail and a call all take"
     return decode(from_base64(text, "it"), UTF_8, "what it stands for", remedy)

@@ -94,7 +94,7 @@ def _add(value: Any, amount: Decimal, unit: str, zone: tzinfo | None = None) -> 
     """Days and longer units keep the time on the clock, and shorter ones count the time that passes."""
     time = _moment(value, zone)
     if unit in _MONTHS:
-        year, month = divmod(time.year * 12 + time.month - 1 + whole(float(amount)) * _MONTHS[unit], 12)
+        year, month = divmod(time.year * 12 + time.month - 1 + whole(amount) * _MONTHS[unit], 12)
         first = time.replace(year=year, month=month + 1, day=1)
         later = first.replace(day=min(time.day, calendar.monthrange(year, month + 1)[1]))
     else:

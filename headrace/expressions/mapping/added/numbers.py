@@ -31,7 +31,7 @@ def whole(value: Any) -> int:
     if type(value) is int and value in INT_RANGE:
         return value
     if (found := number(value)) != found.to_integral_value():
-        raise InvalidError(f"{quote(value)} is not a whole number; use ROUND(), FLOOR() or CEIL()")
+        raise InvalidError(f"{found:.20g} is not a whole number; use ROUND(), FLOOR() or CEIL()")
     return _integer(found)
 
 
