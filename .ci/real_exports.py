@@ -19,7 +19,7 @@ import psycopg
 import pytest
 
 from benchmarks.harness import confined_to
-from tests.services.mariadb import mariadb_server
+from tests.services.mysql import mariadb_server
 from tests.services.postgres import Postgres
 from tests.services.programs import scratch_folder
 from tests.services.rabbitmq import rabbitmq

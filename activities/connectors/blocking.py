@@ -3,6 +3,7 @@
 import asyncio
 import re
 import threading
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -26,7 +27,8 @@ T = TypeVar("T")
 class Attempt:
     """Lets the event loop stop the work of a thread that it no longer waits for."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
         self._abandoned = False
         self._interrupt: Callable[[], object] | None = None
         self._lock = threading.Lock()  # So that no interruption hits a connection that serves the next call.
@@ -53,6 +55,17 @@ class Attempt:
         with self._lock, suppress(Exception):  # The server may be gone, and nobody is left to tell.
             if self._interrupt:
                 self._interrupt()
+
+
+@contextmanager
+def interrupted_after(seconds: float, interrupt: Callable[[], object]) -> Iterator[None]:
+    """For a step that its driver would wait on for ever."""
+    timer = threading.Timer(seconds, interrupt)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class BlockingConnector(Connector):
@@ -92,7 +105,7 @@ class BlockingConnector(Connector):
         await to_thread.run_sync(self._close)
 
     async def _run(self, work: Callable[[Attempt], T], seconds: float) -> T:
-        attempt = Attempt()
+        attempt = Attempt(seconds)
         try:
             async with asyncio.timeout(seconds):
                 return await to_thread.run_sync(

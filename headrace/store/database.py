@@ -17,6 +17,7 @@ from sqlalchemy.exc import ArgumentError, DataError, OperationalError
 
 from headrace import health
 from headrace.errors import HeadraceError, InvalidError, UnavailableError
+from headrace.security.postgresql import verifying
 from headrace.settings import Settings
 from headrace.store.sealing import SEALERS, Sealer
 
@@ -53,7 +54,7 @@ def _create_engine(settings: Settings) -> Engine:
             pool_size=_CONNECTIONS,
             pool_pre_ping=True,
             hide_parameters=True,
-            connect_args={"connect_timeout": 3, "tcp_user_timeout": 5_000},
+            connect_args={"connect_timeout": 3, "tcp_user_timeout": 5_000, **verifying(url.query)},
         )
     except (ArgumentError, ValueError):
         raise InvalidError("HEADRACE_DATABASE_URL should look like postgresql://user:password@host/database") from None

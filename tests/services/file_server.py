@@ -12,7 +12,7 @@ PASSWORD = "dummy-file-password"
 
 
 class FileServer:
-    """A context manager. `root` is the folder that it serves as /, and `url` and `options` make a connection."""
+    """A context manager. `url` and `options` make a connection, whose root is the folder `root`."""
 
     scheme: str
     module: str
@@ -35,15 +35,17 @@ class FileServer:
         self._scratch.cleanup()
 
     def start(self):
-        command = [sys.executable, "-m", self.module, self.scheme, str(self.port), self.folder, self.style]
-        repository = Path(__file__).parents[2]
-        self.process = self._process.enter_context(running(command, self.port, self.folder / "log", cwd=repository))
+        self.process = self._process.enter_context(self._running())
 
     def stop(self):
         self._process.close()
 
     def logins(self):
         return (self.folder / "log").read_text().count("logged in")
+
+    def _running(self):
+        command = [sys.executable, "-m", self.module, str(self.port), self.folder, self.style]
+        return running(command, self.port, self.folder / "log", cwd=Path(__file__).parents[2])
 
     def _prepare(self):
         return {}

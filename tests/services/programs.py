@@ -1,4 +1,4 @@
-"""Installs servers from conda-forge into a cache, and runs them on loopback."""
+"""Installs servers from conda-forge or Debian into a cache, and runs them on loopback."""
 
 import asyncio
 import os
@@ -12,6 +12,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import rattler
 from filelock import FileLock
 from platformdirs import site_cache_path, user_cache_path
@@ -61,6 +62,46 @@ def installed(name, *packages):
     return prefix / "bin"
 
 
+def unpacked(*packages):
+    """A folder with the files of Debian's packages. Installing them would take root, and start their services."""
+    prefix = _CACHE / "test-services" / packages[0]
+    prefix.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{prefix}.lock"), tempfile.TemporaryDirectory() as downloads:
+        done = prefix / "installed"
+        if not done.exists() or done.read_text() != " ".join(packages):
+            if _IS_ROOT:
+                subprocess.run(["apt-get", "update"], check=True)
+            subprocess.run(["apt-get", "download", *packages], check=True, cwd=downloads)
+            for package in Path(downloads).iterdir():
+                subprocess.run(["dpkg-deb", "--extract", package, prefix], check=True)
+            done.write_text(" ".join(packages))
+    return prefix
+
+
+def family(process):
+    """A server's process and those that it started, some of which leave its process group."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        return [parent, *parent.children(recursive=True)]
+    return []
+
+
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+@contextmanager
+def frozen(processes):
+    """The kernel still takes connections and bytes, but nothing answers."""
+    _signal(processes, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        _signal(processes, signal.SIGCONT)
+
+
 @contextmanager
 def running(command, port, log, stop=signal.SIGTERM, **options):
     """Run a server, from when it listens on its port until the block ends."""
@@ -76,9 +117,11 @@ def running(command, port, log, stop=signal.SIGTERM, **options):
         eventually(listens, 180)
         yield process
     finally:
+        started = family(process) if process.poll() is None else []
         process.send_signal(stop)
         with suppress(subprocess.TimeoutExpired):
             process.wait(20)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        _signal(started, signal.SIGKILL)
         process.wait()

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 
+from tests.services.certificates import Certificates
 from tests.services.programs import UNPRIVILEGED, installed, running, scratch_folder, spare_port
 
 PASSWORD = "carrot-top"
@@ -16,6 +17,9 @@ class RabbitMq:
     def __init__(self, folder):
         self.port = spare_port()
         self.url = f"amqp://headrace:{PASSWORD}@127.0.0.1:{self.port}/"
+        self._tls_port = spare_port()
+        self.tls_url = f"amqps://headrace:{PASSWORD}@127.0.0.1:{self._tls_port}/"
+        self.certificates = Certificates(folder)
         self._bin = installed("rabbitmq", "rabbitmq-server >=4")
         self._folder = folder
         self._running = ExitStack()
@@ -23,6 +27,8 @@ class RabbitMq:
         (folder / "plugins").write_text("[].")
         (folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.1 = 127.0.0.1:{self.port}\n"
+            f"listeners.ssl.1 = 127.0.0.1:{self._tls_port}\n"
+            f"ssl_options.certfile = {self.certificates.server}\nssl_options.keyfile = {self.certificates.server}\n"
             "distribution.listener.interface = 127.0.0.1\n"
             f"default_user = headrace\ndefault_pass = {PASSWORD}\n"
         )
@@ -46,7 +52,7 @@ class RabbitMq:
             "ERL_FLAGS": "-kernel inet_dist_use_interface {127,0,0,1} +S 2 +sbwt none +sbwtdcpu none +sbwtdio none",
         }
         # Erlang would start epmd as a daemon that outlives the tests, unless one is there already.
-        for program, port in (("epmd", epmd_port), ("rabbitmq-server", self.port)):
+        for program, port in (("epmd", epmd_port), ("rabbitmq-server", self._tls_port)):
             server = running([self._bin / program], port, self._folder / "log", env=environment, **UNPRIVILEGED)
             self._processes.append(psutil.Process(self._running.enter_context(server).pid))
 

@@ -1,4 +1,4 @@
-"""A real SFTP server: AsyncSSH's."""
+"""AsyncSSH's SFTP server, for what OpenSSH cannot do without root: passwords, a root of its own, and a drop box."""
 
 import asyncio
 import os
@@ -17,10 +17,6 @@ class SftpServer(FileServer):
     def _prepare(self):
         self.host_key = asyncssh.generate_private_key("ssh-ed25519")
         self.host_key.write_private_key(self.folder / "host_key")
-        self.user_keys = [
-            asyncssh.generate_private_key(kind) for kind in ("ssh-ed25519", "ecdsa-sha2-nistp256", "ssh-rsa")
-        ]
-        (self.folder / "authorized_keys").write_bytes(b"".join(key.export_public_key() for key in self.user_keys))
         return {"host_key": self.host_key.get_fingerprint()}
 
 
@@ -49,7 +45,6 @@ async def _serve(port, folder):
         port,
         server_factory=_Login,
         server_host_keys=[folder / "host_key"],
-        authorized_client_keys=str(folder / "authorized_keys"),
         sftp_factory=lambda channel: _Files(channel, chroot=bytes(folder / "root")),
         gss_host=None,
     )
@@ -57,4 +52,4 @@ async def _serve(port, folder):
 
 
 if __name__ == "__main__":
-    asyncio.run(_serve(int(sys.argv[2]), Path(sys.argv[3])))
+    asyncio.run(_serve(int(sys.argv[1]), Path(sys.argv[2])))

@@ -5,7 +5,7 @@ import json
 import psycopg
 import pytest
 
-from tests.services.mariadb import mariadb_server
+from tests.services.mysql import mariadb_server
 from tests.services.rabbitmq import rabbitmq
 from tests.services.s3 import S3Server
 from tests.services.sftp import SftpServer

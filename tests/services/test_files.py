@@ -2,15 +2,18 @@
 
 import itertools
 import os
-import signal
 import uuid
 
 import pytest
 
+from tests.services.certificates import misnamed
 from tests.services.file_server import PASSWORD, USER
-from tests.services.ftp import READER, FtpServer, FtpsServer, PlainListFtpServer, WindowsFtpServer
+from tests.services.ftp import READER, FtpServer, WindowsFtpServer
+from tests.services.openssh import OpenSsh
+from tests.services.programs import family, frozen
 from tests.services.s3 import SECRET, S3Server
 from tests.services.sftp import SftpServer
+from tests.services.vsftpd import Vsftpd
 from tests.support.files_cases import Files, FilesCases, FolderCases, Place
 from tests.support.sql_cases import failure
 from tests.support.stubs import free_port
@@ -31,6 +34,7 @@ class ServedFolderCases(FolderCases):
     @pytest.fixture
     def root(self, server):
         (root := server.root / uuid.uuid4().hex).mkdir()
+        root.chmod(0o777)  # The server may be another user.
         return root
 
     @pytest.fixture
@@ -51,7 +55,7 @@ class ServedFolderCases(FolderCases):
         assert await files.paths("b", "IsDirectory") == ["/b/folder"]
 
 
-class ServerCases(ServedFolderCases):
+class WholeServerCases:
     async def test_a_url_without_a_path_has_the_whole_server(self, server):
         async with Files(server.url, **server.options) as files:
             await files.put("/home/me/a", "top")
@@ -59,6 +63,12 @@ class ServerCases(ServedFolderCases):
             assert await files.paths("Root", "Filename = 'top'") == ["/top"]
         assert (server.root / "home/me/a").read_text() == "/home/me/a"
 
+    async def test_a_wrong_password(self, server):
+        error = await refusal(server.url.replace(PASSWORD, "hunter2"), **server.options)
+        assert (error.code, "hunter2" in error.message) == (401, False)
+
+
+class ServerCases(ServedFolderCases):
     async def test_a_connection_is_reused_and_replaced_when_dropped(self, files, server):
         before = server.logins()
         await files.put("a", "b")
@@ -77,73 +87,68 @@ class ServerCases(ServedFolderCases):
 
     async def test_a_frozen_server_times_out(self, files, server):
         await files.put("a")
-        server.process.send_signal(signal.SIGSTOP)
-        try:
+        with frozen(family(server.process)):
             assert (await failure(files("Upload", RemoteFile="late", Content="", timeout=0.5))).code == 504
-        finally:
-            server.process.send_signal(signal.SIGCONT)
         assert await files.paths() == ["/a"]
 
-    async def test_a_wrong_password_or_root(self, server):
-        error = await refusal(server.url.replace(PASSWORD, "hunter2"), **server.options)
-        assert (error.code, "hunter2" in error.message) == (401, False)
+    async def test_a_wrong_root(self, server):
         assert (await refusal(server.url + "/none", **server.options)).code == 404
 
 
-class TestSftp(ServerCases):
+class TestSftpWithPasswords(WholeServerCases):
     server_type = SftpServer
+
+    async def test_a_drop_box_may_take_a_file_at_once(self, server):
+        async with Files(server.url, **server.options) as files:
+            await files.put("box/a.taken")
+        assert [path.name for path in (server.root / "box").iterdir()] == ["a.done"]
+
+
+class TestOpenSsh(ServerCases):
+    server_type = OpenSsh
 
     async def test_a_name_that_is_not_utf_8_is_named(self, files, root):
         (root / os.fsdecode(b"caf\xe9")).touch()
         assert r'the name "caf\xe9"' in (await failure(files.page())).message
         await files.put("fine")
 
-    async def test_a_drop_box_may_take_a_file_at_once(self, files, root):
-        await files.put("a.taken")
-        assert [path.name for path in root.iterdir()] == ["a.done"]
+    async def test_any_of_its_host_keys_can_be_the_known_one(self, server, tmp_path):
+        login = {"private_key": server.options["private_key"]}
+        for key in server.host_keys:
+            public = key.export_public_key().decode()
+            (tmp_path / "known").write_text(f"[127.0.0.1]:{server.port} {public}")
+            for trust in ({"host_key": public}, {"host_key": "any"}, {"known_hosts": str(tmp_path / "known")}):
+                async with Files(server.url, **login, **trust) as files:
+                    assert (await files.connector.test()).startswith("an SFTP server")
 
-    async def test_host_keys(self, server, tmp_path):
-        right, wrong = (key.export_public_key().decode() for key in (server.host_key, server.user_keys[0]))
-        for name, key in {"right": right, "wrong": wrong, "empty": None}.items():
-            (tmp_path / name).write_text(f"[127.0.0.1]:{server.port} {key}" if key else "")
-        for options in ({"host_key": right}, {"host_key": "any"}, {"known_hosts": str(tmp_path / "right")}):
-            async with Files(server.url, **options) as files:
-                assert (await files.connector.test()).startswith("an SFTP server")
-        before = server.logins()
-        for options in (
-            {"host_key": wrong},
-            {"host_key": "SHA256:other"},
-            {"known_hosts": str(tmp_path / "wrong")},
-            {"known_hosts": str(tmp_path / "empty")},
-        ):
-            error = await refusal(server.url, **options)
-            assert (error.code, server.host_key.get_fingerprint() in error.message) == (403, True)
-        assert server.logins() == before
-        assert (await refusal(server.url, host_key="nonsense")).code == 400
-
-    async def test_an_unknown_host_is_refused_by_default(self, server, tmp_path, monkeypatch):
+    async def test_another_host_key_is_refused(self, server, tmp_path, monkeypatch):
         monkeypatch.setenv("HOME", str(tmp_path))
-        assert (await refusal(server.url)).code == 403
+        login, wrong = {"private_key": server.options["private_key"]}, server.user_keys[0].export_public_key().decode()
+        (tmp_path / "wrong").write_text(f"[127.0.0.1]:{server.port} {wrong}")
+        before = server.logins()
+        for trust in ({}, {"host_key": wrong}, {"host_key": "SHA256:other"}, {"known_hosts": str(tmp_path / "wrong")}):
+            error = await refusal(server.url, **login, **trust)
+            assert (error.code, server.options["host_key"] in error.message) == (403, True)
+        assert server.logins() == before
+        assert (await refusal(server.url, **login, host_key="nonsense")).code == 400
 
     async def test_private_keys(self, server):
-        url = server.url.replace(f":{PASSWORD}", "")
         for key, form in itertools.product(server.user_keys, ("openssh", "pkcs8-pem")):
             text = key.export_private_key(form, passphrase="open", rounds=1, ignore_few_rounds=True).decode()
-            async with Files(url, private_key=text, passphrase="open", **server.options) as files:
+            options = server.options | {"private_key": text}
+            async with Files(server.url, passphrase="open", **options) as files:
                 assert (await files.connector.test()).startswith("an SFTP server")
-        assert (await refusal(url, private_key=text, passphrase="shut", **server.options)).code == 401
+        assert (await refusal(server.url, passphrase="shut", **options)).code == 401
+        stranger = server.host_keys[0].export_private_key().decode()
+        assert (await refusal(server.url, **server.options | {"private_key": stranger})).code == 401
 
 
-class TestFtp(ServerCases):
+class TestFtp(WholeServerCases, ServerCases):
     server_type = FtpServer
 
     async def test_a_reader_cannot_write(self, place):
         async with Files(place.url.replace(USER, READER), **place.options) as files:
             assert (await failure(files.put("a"))).code == 403
-
-
-class TestFtpWithoutMlsd(ServedFolderCases):
-    server_type = PlainListFtpServer
 
 
 class TestFtpOnWindows(ServedFolderCases):
@@ -157,11 +162,27 @@ class TestFtpOnWindows(ServedFolderCases):
         assert "(U+2713), which the charset windows-1252 lacks" in (await failure(files.put("✓"))).message
 
 
-class TestFtps(ServerCases):
-    server_type = FtpsServer
+class TestVsftpd(ServerCases):
+    """It has no MLSD, hides dot files, and wants transfers to resume the login's TLS session."""
+
+    server_type = Vsftpd
 
     async def test_the_certificate_is_checked(self, server):
-        assert (await refusal(server.url)).code == 403
+        before = server.logins()
+        for error in (
+            await refusal(server.url),
+            await refusal(server.url, ca_file=server.certificates.wrong_ca),
+            await refusal(misnamed(server.url), **server.options),
+        ):
+            assert (error.code, "certificate verify failed" in error.message) == (403, True)
+        assert server.logins() == before
+
+    async def test_a_ca_file_that_cannot_be_used_is_named(self, server):
+        for error in (
+            await refusal(server.url, ca_file="/no/such.pem"),
+            await refusal(server.url.replace("ftps:", "ftp:"), **server.options),
+        ):
+            assert (error.code, "ca_file" in error.message) == (400, True)
 
 
 class TestS3(FilesCases):

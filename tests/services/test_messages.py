@@ -5,7 +5,7 @@ import ipaddress
 import sys
 import time
 import uuid
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 import aio_pika
@@ -18,6 +18,8 @@ from activities.connectors.messages import open_broker
 from activities.connectors.messages.backend import REDELIVERY_PAUSE
 from headrace.errors import TaskError
 from headrace.security.connections import Connection
+from tests.services.certificates import misnamed
+from tests.services.programs import frozen
 from tests.services.rabbitmq import PASSWORD, rabbitmq
 from tests.support.pubsub import PubSubStandIn
 from tests.support.stubs import free_port
@@ -297,6 +299,41 @@ async def test_refusals_have_codes_and_no_password(connect, topic, rabbit, caplo
     ]
     assert [error.code for error in failures] == [401, 503, 400, 403, 400, 503]
     assert PASSWORD not in caplog.text + " ".join(error.message for error in failures)
+
+
+@only_rabbitmq
+async def test_the_certificate_is_checked(connect, topic, rabbit):
+    url, right, wrong = rabbit.tls_url, rabbit.certificates.ca, rabbit.certificates.wrong_ca
+    async with consuming(broker := connect(f"{url}?cafile={right}"), topic) as seen:
+        await publish(broker, "sealed")
+        await until(lambda: seen)
+    assert (await connect(f"{url}?no_verify_ssl=1").test()).startswith("RabbitMQ")
+    for refused in (url, f"{url}?cafile={wrong}", f"{misnamed(url)}?cafile={right}", f"{url}?no_verify_ssl=false"):
+        error = await failure(connect(refused).test())
+        assert (error.code, "certificate verify failed" in error.message) == (403, True)
+    for unusable in (f"{rabbit.url}?cafile={right}", f"{url}?cafile=/no/such.pem"):
+        error = await failure(connect(unusable).test())
+        assert (error.code, "cafile" in error.message) == (400, True)
+
+
+@only_rabbitmq
+@pytest.mark.parametrize("moment", ["before", "publishing"])
+async def test_a_frozen_server_times_out(connect, rabbit, moment, monkeypatch):
+    await publish(broker := connect(), "first")
+    call = Call("EXECUTE_ACTION", action="publishMessage", payload={"message": "x"}, timeout=0.5)
+    usual = aio_pika.Exchange.publish
+    with ExitStack() as stack:
+
+        async def freeze_and_publish(*arguments, **options):
+            stack.enter_context(frozen(rabbit.processes()))
+            return await usual(*arguments, **options)
+
+        if moment == "before":
+            stack.enter_context(frozen(rabbit.processes()))
+        stack.enter_context(monkeypatch.context()).setattr(aio_pika.Exchange, "publish", freeze_and_publish)
+        done, _ = await asyncio.wait([asyncio.create_task(failure(broker.call(call)))], timeout=10)
+        assert [task.result().code for task in done] == [504]
+    await publish(broker, "last")
 
 
 @only_rabbitmq

@@ -1,14 +1,22 @@
-"""The SQL connector against real PostgreSQL and MariaDB servers."""
+"""The SQL connector against real PostgreSQL, MySQL and MariaDB servers."""
 
 import asyncio
+import importlib
+import re
+from contextlib import closing
 
 import pytest
-import trustme
+from sqlalchemy.exc import OperationalError
 
-from tests.services.mariadb import PASSWORD, mariadb_server
+from headrace.errors import TaskError
+from headrace.settings import Settings
+from headrace.store.database import Database
+from tests.services.certificates import misnamed
+from tests.services.mysql import PASSWORD, mariadb_server, mysql_server
 from tests.services.postgres import Postgres
-from tests.services.programs import scratch_folder
+from tests.services.programs import family, frozen, scratch_folder
 from tests.support.sql_cases import BYTES, Sql, SqlCases, failure
+from tests.support.waiting import eventually
 
 EXACT = "12345678901234567890.123456789012345678"
 CHANGED_VALUES = [
@@ -25,7 +33,7 @@ CHANGED_VALUES = [
 @pytest.fixture(scope="module")
 def postgres():
     with scratch_folder() as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, tls=True)
         server.start()
         yield server
         server.stop()
@@ -35,6 +43,25 @@ def postgres():
 def mariadb():
     with mariadb_server() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def mysql():
+    with mysql_server() as server:
+        yield server
+
+
+async def outcome(url, **options):
+    """The code of a login, which is 200 where it is encrypted."""
+    async with Sql(url, **options) as sql:
+        try:
+            if url.startswith("postgresql"):
+                [row] = await sql.query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+                return 200 if row["ssl"] else "in clear"
+            [row] = await sql.query("SHOW STATUS LIKE 'Ssl_cipher'")
+            return 200 if row["Value"] else "in clear"
+        except TaskError as error:
+            return error.code
 
 
 class ServerCases(SqlCases):
@@ -76,7 +103,7 @@ class ServerCases(SqlCases):
 
     @pytest.mark.parametrize("ending", ["time-out", "cancellation"])
     async def test_an_abandoned_change_is_rolled_back(self, url, sql, ending):
-        query = f"UPDATE boats SET seats = 0 WHERE ({self.slow_query}) IS NOT NULL"
+        query = f"UPDATE boats SET seats = 0 WHERE LENGTH(({self.slow_query})) >= 0"
         async with Sql(url, pool_size=1) as single:
             await single.connector.test()
             if ending == "time-out":
@@ -85,6 +112,21 @@ class ServerCases(SqlCases):
                 with pytest.raises(TimeoutError):
                     await asyncio.wait_for(single.query(query), 0.5)
             assert await single.names("seats = 0", timeout=15) == []
+
+    @pytest.mark.parametrize("moment", ["login", "ping", "statement"])
+    async def test_a_frozen_server_times_out_and_keeps_no_connection(self, url, server, moment, monkeypatch):
+        monkeypatch.setattr("activities.connectors.sql.engines.CONNECT_SECONDS", 1)
+        async with Sql(url) as sql:
+            pool = sql.connector._started().pool
+            if moment != "login":
+                await sql.query("SELECT 1")
+            call = asyncio.create_task(failure(sql.query(self.slow_query, timeout=0.7)))
+            if moment == "statement":
+                await asyncio.sleep(0.3)
+            with frozen(family(server.process)):
+                assert (await call).code == 504
+                await asyncio.to_thread(eventually, lambda: pool.checkedout() == 0, 15)
+            assert await sql.query("SELECT 1 AS one") == [{"one": 1}]
 
     async def test_a_missing_procedure(self, sql):
         for name in ("nothing", "x(); DROP TABLE boats; --", "pg_catalog.pg_sleep"):
@@ -133,6 +175,29 @@ class TestPostgres(ServerCases):
 
     async def test_it_says_what_answered(self, sql):
         assert (await sql.connector.test()).startswith("postgresql ")
+
+    async def test_the_certificate_is_checked(self, url, server):
+        right, wrong = server.certificates.ca, server.certificates.wrong_ca
+        assert await outcome(url) == await outcome(misnamed(url), sslrootcert=right) == 200
+        assert await outcome(url, sslrootcert=right, sslmode="verify-full") == 200
+        assert await outcome(url, sslrootcert=wrong) == await outcome(f"{url}?sslrootcert={wrong}") == 403
+        assert await outcome(f"{url}?sslmode=prefer", sslrootcert=wrong) == 403
+        assert await outcome(misnamed(url) + "?sslmode=verify-full", sslrootcert=right) == 403
+        assert await outcome(url, sslrootcert="/no/such.pem", sslmode="require") == 400
+
+    async def test_the_store_checks_it_too(self, url, server):
+        def connect(authority):
+            with closing(Database(Settings(database_url=f"{url}?sslrootcert={authority}"))) as store:
+                store._engine.connect().close()
+
+        connect(server.certificates.ca)
+        with pytest.raises(OperationalError, match="certificate verify failed"):
+            connect(server.certificates.wrong_ca)
+
+    async def test_a_connection_to_bigquery_changes_nothing_here(self, sql, url):
+        importlib.import_module("activities.connectors.sql.bigquery")
+        async with Sql(url) as other:
+            assert (await other("GET", entity_id="1"))["name"] == "Ada"
 
     async def test_the_settings_of_a_database_change_no_value(self, sql, url):
         await sql.query("CREATE TABLE old (seen TIMESTAMPTZ DEFAULT '2024-02-01 10:00Z', place TEXT DEFAULT 'é')")
@@ -194,7 +259,7 @@ class TestPostgres(ServerCases):
             assert (error.code, "hunter2" in error.message) == (code, False)
 
 
-class TestMariaDb(ServerCases):
+class MySqlCases(ServerCases):
     serial = "INTEGER AUTO_INCREMENT"
     binary = "MEDIUMBLOB"
     slow_query = "SELECT SLEEP(60)"
@@ -210,25 +275,38 @@ class TestMariaDb(ServerCases):
     ]
     changed_values = [*CHANGED_VALUES, ("DATETIME", "2024-02-29 07:08:09.6", "keeps 0"), ("DECIMAL", 1.5, "keeps 0")]
 
-    @pytest.fixture
-    def server(self, mariadb):
-        return mariadb
+    async def test_the_certificate_is_checked_against_ssl_ca(self, url, server):
+        right, wrong = server.certificates.ca, server.certificates.wrong_ca
+        assert await outcome(url, ssl_ca=right) == await outcome(f"{url}?ssl_ca={right}") == 200
+        assert await outcome(url, ssl_ca=wrong) == await outcome(f"{url}?ssl_ca={wrong}") == 403
+        assert await outcome(url, ssl={"ca": wrong}) == 403
+        assert await outcome(url, ssl_ca="/no/such.pem") == 400
 
-    async def test_it_says_what_answered(self, sql, url):
-        assert (await sql.connector.test()).startswith("mariadb ")
-        async with Sql(url.replace("mysql:", "mariadb:")) as other:
-            assert len(await other.names()) == 3
+    async def test_no_other_setting_undoes_a_check(self, url, server):
+        right, wrong, own = server.certificates.ca, server.certificates.wrong_ca, server.certificates.server
+        assert await outcome(f"{url}?ssl_ca={wrong}", ssl_key=own, ssl_cert=own) == 403
+        assert await outcome(f"{url}?ssl_ca={right}&ssl_verify_identity=true") == 200
+        assert await outcome(f"{url}?ssl_disabled=false") == 200
+        assert await outcome(url, ssl_disabled=True) == "in clear"
+        assert await outcome(url, ssl_disabled=True, ssl_ca=right) == 400
 
-    async def test_the_certificate_is_checked_against_ssl_ca(self, url, server, tmp_path):
-        server.authority.cert_pem.write_to_path(tmp_path / "right")
-        trustme.CA().cert_pem.write_to_path(tmp_path / "wrong")
-        async with Sql(url, ssl_ca=f"{tmp_path}/right") as right, Sql(url, ssl_ca=f"{tmp_path}/wrong") as wrong:
-            assert (await right.connector.test()).startswith("mariadb ")
-            assert "certificate verify failed" in (await failure(wrong.connector.test())).message
+    async def test_the_host_name_is_checked(self, url, server, monkeypatch):
+        right, other = server.certificates.ca, misnamed(url)
+        assert await outcome(other, ssl_ca=right) == await outcome(url, ssl_ca=right, ssl_verify_identity=True) == 200
+        assert await outcome(other, ssl_ca=right, ssl_verify_identity=True) == 403
+        assert await outcome(f"{other}?ssl_ca={right}") == 403
+        assert await outcome(f"{other}?ssl_ca={right}&ssl_check_hostname=false") == 200
+        monkeypatch.setenv("SSL_CERT_FILE", right)  # As if a public authority had signed it.
+        assert await outcome(url, ssl_verify_identity=True) == 200
+        assert await outcome(other, ssl_verify_identity=True) == 403
 
-    async def test_a_default_key_comes_back_without_returning_as_in_mysql(self, sql):
+    @pytest.mark.parametrize("password", ["café", "pass ✓"])
+    async def test_a_password_beyond_ascii(self, url, server, password):
+        server.execute(f"ALTER USER {url.rpartition('/')[2]} IDENTIFIED BY '{password}'")
+        assert await outcome(url, password=password) == await outcome(url.replace(PASSWORD, password)) == 200
+
+    async def test_a_default_key_comes_back(self, sql):
         await sql.query("CREATE TABLE trips (id CHAR(36) DEFAULT (uuid()) PRIMARY KEY, note TEXT)")
-        sql.connector._started().dialect.insert_returning = False
         key = await sql("CREATE", "trips", payload={"note": "a"})
         assert (await sql.page("trips")).payload == [key | {"note": "a"}]
 
@@ -252,14 +330,14 @@ class TestMariaDb(ServerCases):
         await sql("CREATE", "gear", payload=row)
         assert await sql("GET", "gear", entity_id=row["id"]) == row
 
-    async def test_functions_and_procedures(self, sql):
+    async def test_functions_and_procedures(self, sql, server, url):
         await sql.query("CREATE PROCEDURE all_boats() SELECT name FROM boats ORDER BY id")
         await sql.query(
             "CREATE PROCEDURE refit(boat INT, INOUT data BLOB, OUT total INT) BEGIN"
             " UPDATE boats SET seats = 10 WHERE id = boat; SELECT 1 AS first; SELECT 2 AS second;"
             " SELECT sum(seats) INTO total FROM boats; END"
         )
-        await sql.query("CREATE FUNCTION twice(n INT) RETURNS INT RETURN n * 2")
+        server.execute("CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN n * 2", url=url)
         await sql.query("CREATE PROCEDURE refuse() SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'no boats today'")
         assert await sql.action("all_boats", {"unrelated": 1}) == [{"name": "Ada"}, {"name": "Bo's"}, {"name": "Cy"}]
         rows = await sql.action("refit", {"Boat": 3.0, "data": BYTES})
@@ -275,3 +353,25 @@ class TestMariaDb(ServerCases):
             error = await failure(other.page())
         assert (error.code, "hunter2" in error.message) == (401, False)
         assert (await failure(sql.query("SELECT * FROM mysql.user"))).code == 403
+
+
+class TestMySql(MySqlCases):
+    own_values = [value for value in MySqlCases.own_values if not re.match("0000|2024-02-00", str(value[2]))]
+
+    @pytest.fixture
+    def server(self, mysql):
+        return mysql
+
+    async def test_it_says_what_answered(self, sql):
+        assert (await sql.connector.test()).startswith("mysql ")
+
+
+class TestMariaDb(MySqlCases):
+    @pytest.fixture
+    def server(self, mariadb):
+        return mariadb
+
+    async def test_it_says_what_answered(self, sql, url):
+        assert (await sql.connector.test()).startswith("mariadb ")
+        async with Sql(url.replace("mysql:", "mariadb:")) as other:
+            assert len(await other.names()) == 3

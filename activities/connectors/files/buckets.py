@@ -83,7 +83,7 @@ class S3(_ObjectStore):
         # Retrying is the failure policy's job.
         config = {
             "connect_timeout": CONNECT_SECONDS,
-            "retries": {"max_attempts": 1},
+            "retries": {"total_max_attempts": 1},  # Its max_attempts leaves the first one out.
             **options.get("config_kwargs", {}),
         }
         super().__init__(S3FileSystem(**{**options, **_UNCACHED, "config_kwargs": config}), root)

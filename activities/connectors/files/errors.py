@@ -2,13 +2,13 @@
 
 import errno
 import ftplib
-import ssl
 
+from activities.connectors.tls import is_untrusted
 from headrace.errors import shorten
 
 _BY_TYPE: dict[type | tuple[type, ...], int] = {
     FileNotFoundError: 404,
-    (PermissionError, ssl.SSLCertVerificationError): 403,
+    PermissionError: 403,
     (FileExistsError, IsADirectoryError, NotADirectoryError): 409,
     TimeoutError: 504,
 }
@@ -38,6 +38,8 @@ def _code(error: Exception) -> int:
     if isinstance(error, ftplib.error_perm):
         # Files are looked up before they are used, so a 550 does not mean that one is missing.
         return {"530": 401, "550": 403, "553": 403, "552": 503}.get(str(error)[:3], 400)
+    if is_untrusted(error):
+        return 403
     reply = getattr(error.__cause__, "response", None)
     if isinstance(reply, dict) and reply.get("Error", {}).get("Code") in _BAD_S3_CREDENTIALS:
         return 401

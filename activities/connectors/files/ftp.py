@@ -13,7 +13,9 @@ from urllib.parse import SplitResult, unquote
 from activities.connectors.blocking import CONNECT_SECONDS
 from activities.connectors.files.ftp_session import WIRE, ResumingTls, Session
 from activities.connectors.files.store import Entry, Store, check_options
+from activities.connectors.tls import check_exists
 from headrace.charsets import UTF_8, known_charset
+from headrace.errors import InvalidError
 
 _SILENCE_SECONDS = 120
 
@@ -25,6 +27,9 @@ class Ftp(Store):
 
     def __init__(self, url: SplitResult, options: dict[str, Any]) -> None:
         check_options(options, "password", "ca_file", "name_charset")
+        if options.get("ca_file") and url.scheme != "ftps":
+            raise InvalidError("the connection has a ca_file, but ftp:// uses no TLS; begin its URL with ftps://")
+        check_exists("ca_file", options.get("ca_file"))
         self._client = FTP(encoding=WIRE)
         if url.scheme == "ftps":
             self._client = ResumingTls(context=ssl.create_default_context(cafile=options.get("ca_file")), encoding=WIRE)

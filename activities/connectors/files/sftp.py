@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from fsspec.implementations.sftp import SFTPFileSystem
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
-from activities.connectors.blocking import CONNECT_SECONDS
+from activities.connectors.blocking import CONNECT_SECONDS, interrupted_after
 from activities.connectors.files.store import Store, check_options
 from headrace.errors import InvalidError, TaskError
 
@@ -44,7 +44,9 @@ class Sftp(Store):
         self._client = paramiko.SSHClient()
         try:
             _connect(self._client, url, options)
-            super().__init__(_FileSystem(url.hostname, client=self._client), unquote(url.path).rstrip("/") or "/")
+            with interrupted_after(CONNECT_SECONDS, self.close):
+                files = _FileSystem(url.hostname, client=self._client)
+            super().__init__(files, unquote(url.path).rstrip("/") or "/")
         except Exception:
             self._client.close()
             raise

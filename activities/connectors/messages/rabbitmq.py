@@ -15,6 +15,7 @@ from yarl import URL
 
 from activities.connectors.messages.backend import MESSAGES_AT_ONCE, REDELIVERY_PAUSE, Backend, Message, Offer, Outgoing
 from activities.connectors.messages.options import RabbitOptions
+from activities.connectors.tls import check_exists, is_untrusted, switch
 from headrace.errors import TaskError
 from headrace.expressions.values import to_text
 
@@ -22,7 +23,11 @@ from headrace.expressions.values import to_text
 logging.getLogger("aiormq.connection").setLevel(logging.CRITICAL)
 
 _CONNECT_SECONDS = 30
+_CLOSE_SECONDS = 1
 _CHANNELS = 100
+_TLS_FILES = ("cafile", "capath", "certfile", "keyfile")
+# With those of RabbitMQ's own URLs, which the driver passes over.
+_TLS_SETTINGS = (*_TLS_FILES, "cadata", "cacertfile", "verify")
 _NAME_BYTES = 255
 _FIRST_KEY = "x-headrace-routing-key"
 _CODES: dict[type[Exception], int] = {
@@ -40,13 +45,15 @@ _CODES: dict[type[Exception], int] = {
 class RabbitMq(Backend):
     def __init__(self, url: str, options: RabbitOptions) -> None:
         try:
-            self._url = URL(url)
+            parsed = URL(url)
         except ValueError:
             raise TaskError("RabbitMQ's URL is not valid; percent-encode its user and password", 400) from None
+        self._url = _checking_tls(parsed)
         self._binding_key = options.binding_key
         self._shared: AbstractConnection | None = None
         self._connecting = asyncio.Lock()
         self._channels = asyncio.Semaphore(_CHANNELS)
+        self._closing: set[asyncio.Task[None]] = set()
 
     async def publish(self, message: Outgoing) -> str:
         if any(len(name.encode()) > _NAME_BYTES for name in (message.topic, message.key, message.content_type)):
@@ -115,8 +122,15 @@ class RabbitMq(Backend):
                     await self.aclose()
                     self._shared = await self._connect()
                 connection = self._shared
-            async with self._channels, connection.channel(publisher_confirms=True) as channel:
-                yield channel
+            async with self._channels:
+                channel = await connection.channel(publisher_confirms=True)
+                try:
+                    yield channel
+                finally:
+                    # A broker that hangs, or blocks publishers, would hold the task long past its time-out.
+                    self._closing.add(closing := asyncio.create_task(_close(channel)))
+                    closing.add_done_callback(self._closing.discard)
+                    await asyncio.wait([closing], timeout=_CLOSE_SECONDS)
 
     async def _ensure_exchange(self, name: str) -> None:
         """Look first: declaring an exchange that exists fails where its type differs or we may not configure it."""
@@ -150,7 +164,22 @@ class RabbitMq(Backend):
         for secret in filter(None, (self._url.raw_password, self._url.password)):
             cause = cause.replace(secret, "***")
         code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), 503)
-        return TaskError(f"RabbitMQ failed: {cause}", code)
+        return TaskError(f"RabbitMQ failed: {cause}", 403 if is_untrusted(error) else code)
+
+
+def _checking_tls(url: URL) -> URL:
+    if url.scheme == "amqp" and (name := next((name for name in _TLS_SETTINGS if name in url.query), None)):
+        raise TaskError(f"the connection has {name}, but amqp:// uses no TLS; begin its URL with amqps://", 400)
+    for name in _TLS_FILES:
+        check_exists(name, url.query.get(name))
+    if "no_verify_ssl" in url.query:
+        return url.update_query(no_verify_ssl=int(switch("no_verify_ssl", url.query["no_verify_ssl"])))
+    return url
+
+
+async def _close(channel: AbstractChannel) -> None:
+    with suppress(amqp.AMQPError, OSError, RuntimeError):  # What was done on it stands.
+        await channel.close()
 
 
 async def _settle(incoming: AbstractIncomingMessage, channel: AbstractChannel, queue: str, offer: Offer) -> None:

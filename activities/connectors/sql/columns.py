@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Dialect, Inspector, Table, types
 from sqlalchemy.dialects import mysql, postgresql
 
-from activities.connectors.sql.engines import MYSQL
+MYSQL = ("mysql", "mariadb")
 
 _SQLITE_BOOLEANS = {"true": True, "t": True, "false": False, "f": False}
 

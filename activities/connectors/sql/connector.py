@@ -1,9 +1,11 @@
 """Connections to databases. Each call is one transaction."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import Connection as Database
-from sqlalchemy import Engine, inspect
+from sqlalchemy import Engine, inspect, select
 
 from activities.connectors.base import Call, Result
 from activities.connectors.blocking import Attempt, BlockingConnector
@@ -28,7 +30,7 @@ class SqlConnector(BlockingConnector):
         engine = self._started()
         if not queries.creates(call):
             _check_file(engine)
-        with engine.begin() as database, attempt.interrupted_by(engines.interrupter(database)):
+        with _transaction(engine, attempt) as database:
             result = self._perform(database, call)
             # A call that fails, even this late, must not commit.
             check_value(result.payload, "the result")
@@ -48,7 +50,8 @@ class SqlConnector(BlockingConnector):
     def _test(self, attempt: Attempt) -> str:
         engine = self._started()
         _check_file(engine)
-        with engine.connect() as database:
+        with _transaction(engine, attempt) as database:
+            database.execute(select(1))  # BigQuery is not reached until then.
             if engines.sqlite_file(engine.url):
                 inspect(database).get_table_names()  # Until then, SQLite does not look at what the file holds.
             name = "mariadb" if getattr(engine.dialect, "is_mariadb", False) else engine.name
@@ -65,6 +68,13 @@ class SqlConnector(BlockingConnector):
         with self._engine_lock:
             self._engine = self._engine or engines.create(self._url, self._options, self._pool_size)
             return self._engine
+
+
+@contextmanager
+def _transaction(engine: Engine, attempt: Attempt) -> Iterator[Database]:
+    with engine.connect() as database, attempt.interrupted_by(engines.interrupter(database)), database.begin():
+        engines.finish_by(database, attempt.deadline)
+        yield database
 
 
 def _check_file(engine: Engine) -> None:

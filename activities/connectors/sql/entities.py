@@ -57,7 +57,7 @@ def create_row(database: Connection, table: Table, call: Call) -> Result:
     if keys and database.dialect.insert_returning:
         return Result(json_rows(database.execute(table.insert().values(values).returning(*keys)).mappings())[0])
     for column in keys:
-        # MySQL reports no key but an AUTO_INCREMENT, so one such as DEFAULT (uuid()) is worked out beforehand.
+        # Without RETURNING only an AUTO_INCREMENT is reported, so a key such as DEFAULT (uuid()) is worked out first.
         if column.name not in values and isinstance(column.server_default, DefaultClause):
             default = database.scalar(select(cast(Clause, column.server_default.arg)))
             values[column.name] = literal(default, column.type)
@@ -74,11 +74,13 @@ def update_rows(database: Connection, table: Table, call: Call) -> Result:
     if database.dialect.update_returning:
         with database.execute(update.returning(table)) as result:
             rows = json_rows(result.mappings())
+    elif database.dialect.name == "bigquery":
+        # It has no locks and rolls nothing back, so whatever can fail comes before the change.
+        rows = json_rows(dict(row) | _plain(values) for row in database.execute(select(table).where(where)).mappings())
+        database.execute(update)
     else:
         keys = list(table.primary_key)
-        matching = select(*keys or table.columns).where(where)
-        has_locks = database.dialect.name != "bigquery"
-        before = database.execute(matching.with_for_update() if has_locks else matching).mappings().all()
+        before = database.execute(select(*keys or table.columns).where(where).with_for_update()).mappings().all()
         database.execute(update)
         after = [dict(row) | _plain(values) for row in before]
         rows = _read_again(database, table, after) if keys else json_rows(after)

@@ -4,6 +4,8 @@ import re
 
 from sqlalchemy import exc
 
+from activities.connectors.tls import is_untrusted
+
 # By SQLSTATE, or by its first two characters.
 _POSTGRESQL = {
     401: ("28",),
@@ -43,6 +45,12 @@ def explain(error: Exception) -> tuple[str, int]:
 
 def _code(error: Exception, cause: BaseException) -> int:
     driver = type(cause).__module__.partition(".")[0]
+    if is_untrusted(cause):
+        return 403
+    if type(cause).__module__.startswith(("google.cloud.bigquery", "google.api_core", "google.auth")):
+        from activities.connectors.sql import bigquery
+
+        return bigquery.status(cause) or (400 if isinstance(error, exc.StatementError) else 503)
     if driver in ("pymysql", "MySQLdb") and cause.args and isinstance(cause.args[0], int):
         return next((code for code, numbers in _MYSQL.items() if cause.args[0] in numbers), 400)
     if state := getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None):

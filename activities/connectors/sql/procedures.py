@@ -11,7 +11,7 @@ from sqlalchemy import Connection, inspect, text, types
 from activities.connectors.base import Call
 from activities.connectors.sql.arguments import as_text, driver_value
 from activities.connectors.sql.cells import Row, json_rows, named_rows
-from activities.connectors.sql.engines import MYSQL
+from activities.connectors.sql.columns import MYSQL
 from activities.connectors.sql.tables import find_name, split_name
 from headrace.errors import InvalidError, NotFoundError, TaskError, suggest
 from headrace.expressions.values import quote

@@ -44,8 +44,16 @@ def run(database: Connection, call: Call) -> Result:
     except (SqlglotError, RecursionError) as error:
         reason = str(error).partition("\n")[0].replace(_MARK, "?")
         raise InvalidError(f"the query cannot be read: {reason}") from None
-    statement = text(re.sub(rf"{_MARK}(\d+)", r":p\1 ", query.replace(":", r"\:")))
     values = {f"p{index}": _parameter(database, value, index) for index, value in enumerate(call.query_parameters)}
+
+    def placeholder(mark: re.Match[str]) -> str:
+        name = f"p{mark[1]}"
+        # BigQuery's parameters need a type, which it takes from the value.
+        return "NULL " if own == "bigquery" and values.get(name) is None else f":{name} "
+
+    statement = text(re.sub(rf"{_MARK}(\d+)", placeholder, query.replace(":", r"\:")))
+    if own == "bigquery":
+        values = {name: value for name, value in values.items() if value is not None}
     # PostgreSQL streams nothing but a plain SELECT.
     kinds = [token.token_type for token in tokens]
     streams = kinds[0] is TokenType.SELECT and TokenType.INTO not in kinds

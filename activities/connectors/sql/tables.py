@@ -68,10 +68,18 @@ class Tables:
 def _reflect(database: Connection, entity_type: str, system: str) -> Table:
     inspector = inspect(database)
     schema, name = split_name(inspector, entity_type, system)
+    if is_bigquery := database.dialect.name == "bigquery":
+        from activities.connectors.sql import bigquery
+
+        schema = schema or bigquery.default_dataset(database, entity_type)
     names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
+    if is_bigquery:  # Without a dataset in the URL, it puts one before each name.
+        names = [known.removeprefix(f"{schema}.") for known in names]
     if database.dialect.name == "postgresql":
         names += inspector.get_materialized_view_names(schema)
     if not (found := find_name(name, names)):
         raise NotFoundError(f"there is no table {quote(entity_type)}; {suggest(name, names)}")
+    if is_bigquery:
+        return bigquery.reflect(database, str(schema), found)
     listeners = [("column_reflect", keep_values_whole)]
     return Table(found, MetaData(), schema=schema, autoload_with=database, resolve_fks=False, listeners=listeners)

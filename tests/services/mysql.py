@@ -1,17 +1,18 @@
-"""A real MariaDB. conda-forge has only its client library, so the server is Debian's."""
+"""A real MySQL and a real MariaDB. Of the latter, conda-forge has only the client library, so it is Debian's."""
 
 import os
 import shutil
+import signal
 import subprocess
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
 
 import pymysql
-import trustme
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from tests.services.programs import UNPRIVILEGED, running, scratch_folder, spare_port
+from tests.services.certificates import Certificates
+from tests.services.programs import UNPRIVILEGED, installed, running, scratch_folder, spare_port
 from tests.support.waiting import eventually
 
 PASSWORD = "dummy-mariadb-password"
@@ -28,22 +29,20 @@ def _program(name):
     return shutil.which(name, path=path)
 
 
-class MariaDb:
+class _Server:
     def __init__(self, folder):
         self.port = spare_port()
+        self.certificates = Certificates(folder)
         self._folder = folder
         self._process = ExitStack()
-        self._options = ["--no-defaults", f"--datadir={folder / 'data'}", "--innodb-log-file-size=8M"]
-        self.authority = trustme.CA()
-        self.authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-        command = [_program("mariadb-install-db"), *self._options, "--auth-root-authentication-method=normal"]
-        subprocess.run([*command, "--skip-test-db", "--force"], check=True, capture_output=True, **UNPRIVILEGED)
+        self._command = self._install("--no-defaults", f"--datadir={folder / 'data'}")
 
     def start(self):
         address = [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self._folder / 'socket'}"]
-        tls = [f"--ssl-{part}={self._folder / 'server.pem'}" for part in ("cert", "key")]
-        command = [_program("mariadbd"), *self._options, *address, *tls, "--character-set-server=utf8mb4"]
-        self._process.enter_context(running(command, self.port, self._folder / "log", **UNPRIVILEGED))
+        tls = [f"--ssl-{part}={self.certificates.server}" for part in ("cert", "key")]
+        command = [*self._command, *address, *tls]
+        server = running(command, self.port, self._folder / "log", signal.SIGKILL, **UNPRIVILEGED)
+        self.process = self._process.enter_context(server)
 
         def answers():
             with suppress(pymysql.OperationalError):
@@ -68,14 +67,38 @@ class MariaDb:
     def new_database(self):
         """The URL of an empty database, with a user of its own."""
         name = f"test_{uuid.uuid4().hex[:12]}"
-        self.execute(f"CREATE DATABASE {name}", f"GRANT ALL ON {name}.* TO {name} IDENTIFIED BY '{PASSWORD}'")
+        user = f"CREATE USER {name} IDENTIFIED BY '{PASSWORD}'"
+        self.execute(f"CREATE DATABASE {name}", user, f"GRANT ALL ON {name}.* TO {name}")
         return f"mysql://{name}:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
 
+class _MariaDb(_Server):
+    def _install(self, *options):
+        options = [*options, "--innodb-log-file-size=8M"]
+        command = [_program("mariadb-install-db"), *options, "--auth-root-authentication-method=normal"]
+        subprocess.run([*command, "--skip-test-db", "--force"], check=True, capture_output=True, **UNPRIVILEGED)
+        return [_program("mariadbd"), *options, "--character-set-server=utf8mb4"]
+
+
+class _MySql(_Server):
+    def _install(self, *options):
+        command = [installed("mysql", "mysql-server >=8.4") / "mysqld", *options]
+        subprocess.run([*command, "--initialize-insecure"], check=True, capture_output=True, **UNPRIVILEGED)
+        return [*command, "--mysqlx=OFF"]  # That would listen on a fixed port of every interface.
+
+
 @contextmanager
-def mariadb_server():
+def _served(kind):
     with scratch_folder() as folder, ExitStack() as stack:
-        server = MariaDb(folder)
+        server = kind(folder)
         stack.callback(server.stop)
         server.start()
         yield server
+
+
+def mariadb_server():
+    return _served(_MariaDb)
+
+
+def mysql_server():
+    return _served(_MySql)
