@@ -30,7 +30,7 @@ async def send_notice(notice: Notice, services: Services) -> list[str]:
                 line = shorten(f"The notice to {approver} could not be sent: {error}", 500)
                 # Without the address, which may be masked. The execution's log has the line.
                 logger.warning("Execution %s: a notice could not be sent (%d)", notice.execution_id, error.code)
-                if error.code < 500:
+                if error.code < 500 and error.code != 401:  # A login can be mended while the approval waits.
                     done[approver] = line
                 else:
                     passing_faults.append(line)

@@ -43,8 +43,15 @@ def _secret_web_address(url: SecretStr) -> SecretStr:
 def _mail_server(url: SecretStr) -> SecretStr:
     if not url.get_secret_value().startswith(("smtp://", "smtps://")):
         raise InvalidError("it should begin with smtp:// or smtps://")
-    if dict(parse_qsl(urlsplit(url.get_secret_value()).query)).get("starttls") not in (None, "required", "optional"):
-        raise InvalidError("its starttls should be required or optional")
+    try:
+        server = urlsplit(url.get_secret_value())
+        if not server.hostname or server.port == 0 or "@" in server.path + server.query + server.fragment:
+            raise ValueError
+    except ValueError:  # Its text may hold a part of the password.
+        example = "smtp://user:password@host:587, with any / ? # in the password written as %2F %3F %23"
+        raise InvalidError(f"it should look like {example}") from None
+    if dict(parse_qsl(server.query)).get("starttls") not in (None, "required", "optional", "never"):
+        raise InvalidError("its starttls should be required, optional or never")
     return url
 
 

@@ -15,10 +15,14 @@ __all__ = ["Mail", "Mailer", "parse_addresses"]
 
 logger = logging.getLogger("headrace.mail")
 
+# Servers turn away a client that opens many: Exim takes 20 from all its clients together.
+_CONNECTIONS = 5
+
 
 class Mailer:
     def __init__(self, settings: "Settings") -> None:
         self._settings = settings
+        self._connections = asyncio.Semaphore(_CONNECTIONS)
 
     async def send(self, mail: Mail) -> str:
         """Returns a line for the log. An error's code is 500 or more when trying again may help."""
@@ -26,13 +30,14 @@ class Mailer:
             return await asyncio.to_thread(self._write, mail)
         from activities.mail.smtp import transmit  # Late, since `headrace check` loads this module.
 
-        return await transmit(mail, self._settings.mail_from, self._settings.smtp_url.get_secret_value())
+        async with self._connections:
+            return await transmit(mail, self._settings.mail_from, self._settings.smtp_url.get_secret_value())
 
-    async def test(self) -> str:
+    async def test(self) -> tuple[str, str]:
         from activities.mail.smtp import greet
 
         assert self._settings.smtp_url
-        return await greet(self._settings.smtp_url.get_secret_value())
+        return await greet(self._settings.mail_from, self._settings.smtp_url.get_secret_value())
 
     def _write(self, mail: Mail) -> str:
         path = (self._settings.mail_dir or self._settings.data_dir / "mail").absolute() / f"{mail.key}.eml"

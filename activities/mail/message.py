@@ -25,7 +25,8 @@ class Mail:
     bcc: list[str] = field(default_factory=list)
     html: bool = False
     attachments: list[NamedFile] = field(default_factory=list)
-    skips_refused: bool = False  # Whether it goes to the others when the server refuses a recipient.
+    skips_refused: bool = False  # Whether it goes to the others when the server refuses a recipient for good.
+    is_urgent: bool = False  # Whether it does when the server puts one off, as greylisting does.
 
     @property
     def recipients(self) -> list[str]:

@@ -43,7 +43,8 @@ async def _send(services: Services, settings: Settings, summary: Summary) -> boo
             faults.append(f"the webhook failed with {error.code}")  # The message would show its address, a secret.
     if settings.alert_mail:
         try:
-            await services.mailer.send(Mail(key, title, text, parse_addresses(settings.alert_mail), skips_refused=True))
+            to = parse_addresses(settings.alert_mail)
+            await services.mailer.send(Mail(key, title, text, to, skips_refused=True, is_urgent=True))
         except HeadraceError as error:
             faults.append(error.message)
     for fault in faults:

@@ -44,7 +44,7 @@ class SendEmail(EffectTask):
     attachment_path: Json = Field(None, alias="AttachmentPath")
     """Exports hold it empty. A path fails the task, since a flow cannot read the worker's disk."""
     skips_refused: bool = Field(False, alias="SkipRefusedRecipients")
-    """Whether the others get the mail when the server refuses a recipient. If not, nobody does and the task fails."""
+    """Whether the others get the mail when the server refuses a recipient for good. If not, nobody gets it."""
     needs_recipient: bool = Field(False, alias="ThrowNoRequiredInputException")
     """Whether having no recipient fails the task."""
 

@@ -57,7 +57,7 @@ class Doctor:
     database: Database
     connections: Connections
     connect: Callable[[], Awaitable[Client]]
-    test_mail: Callable[[], Awaitable[str]]
+    test_mail: Callable[[], Awaitable[tuple[str, str]]]
 
     async def examine(self) -> list[Finding]:
         """Everything is reached from this process, with its settings."""
@@ -65,7 +65,7 @@ class Doctor:
             self._temporal(),
             self._store(),
             _run("payload store", self._payloads, "Point HEADRACE_PAYLOAD_URL at a place that every process may write"),
-            _run("mail", self._mail, "Set HEADRACE_SMTP_URL to your mail server's address and login"),
+            _run("mail", self._mail, "Give HEADRACE_SMTP_URL a server and login, and HEADRACE_MAIL_FROM a sender"),
             _run("admin key", self._admin_key, "Set HEADRACE_ADMIN_KEY, unless only you use this machine"),
         )
         return [*temporal, *others, *store]
@@ -138,7 +138,10 @@ class Doctor:
     async def _mail(self) -> str:
         if not self.settings.smtp_url:
             raise _WarningError("no server is set, so mail is written to a folder and reaches nobody")
-        return await self.test_mail()
+        worked, doubt = await self.test_mail()
+        if doubt:
+            raise _WarningError(f"{worked}, but {doubt}")
+        return worked
 
     async def _connections(self) -> list[Finding]:
         usage, slots = await self.connections.usage(), asyncio.Semaphore(_CONNECTIONS_AT_ONCE)

@@ -52,7 +52,7 @@ class Service:
         try_case: TryCase,
         check_ready: Callable[[], Awaitable[None]],
         connect: Callable[[], Awaitable[Client]],
-        test_mail: Callable[[], Awaitable[str]],
+        test_mail: Callable[[], Awaitable[tuple[str, str]]],
     ) -> None:
         versions, vault = publisher.versions, publisher.vault
         self.settings = settings

@@ -33,6 +33,8 @@ def test_an_installed_headrace_runs_from_any_folder(tmp_path, source):
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv" / "bin" / "python"]
     sh(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
     shutil.rmtree(copy)
+    # Without this module, google-auth does not look for a Google machine's own account.
+    sh(tmp_path / "venv" / "bin" / "python", "-c", "import google.auth.compute_engine")
 
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()

@@ -1,5 +1,6 @@
 """What a mail server receives, without a server of ours."""
 
+import asyncio
 import ssl
 from contextlib import closing
 
@@ -10,7 +11,7 @@ from activities.mail import Mail, Mailer, parse_addresses
 from activities.mail.smtp import needs_starttls
 from activities.named_files import read_file
 from headrace.errors import InvalidError, TaskError
-from headrace.settings import Settings
+from headrace.settings import Settings, load_settings
 from tests.support.server import unique
 from tests.support.stubs import MailServer
 
@@ -89,6 +90,7 @@ async def test_subject_body_and_files_arrive_as_given(mail, text):
     [
         ("smtp://u:p@mail.example", True),
         ("smtp://u:p@mail.example?starttls=optional", False),
+        ("smtp://u:p@mail.example?starttls=never", False),
         ("smtp://u:p@[::1]:25", False),
         ("smtps://u:p@mail.example", False),
         ("smtp://mail.example", False),
@@ -108,3 +110,26 @@ async def test_starttls_can_be_required(mail, tmp_path, monkeypatch):
     with closing(MailServer(tls_context=tls, require_starttls=True)) as secure:
         await send(secure, "zoë@example.com", query="?starttls=required")
         assert len(secure.to("zoë@example.com")) == 1
+
+
+async def test_a_mail_whose_confirmation_is_lost_is_not_called_unsent():
+    class HangsUp(MailServer):
+        async def handle_DATA(self, server, session, envelope):
+            server.transport.abort()
+            await asyncio.Event().wait()
+
+    with closing(HangsUp()) as server, pytest.raises(TaskError, match="may deliver it") as caught:
+        await send(server, "a@example.com")
+    assert caught.value.code == 504
+
+
+async def test_an_urgent_mail_does_not_wait_for_a_recipient_who_is_put_off(mail):
+    await send(mail, good := f"{unique()}@example.com", f"{unique()}@grey.example", is_urgent=True)
+    assert len(mail.to(good)) == 1
+
+
+@pytest.mark.parametrize("url", ["smtp://u:hush#1@host", "smtp://u:12/hush@host", "smtp://host:hush", "smtp://"])
+def test_a_url_that_cannot_be_read_is_refused_without_its_password(url):
+    with pytest.raises(InvalidError, match="should look like smtp://") as caught:
+        load_settings(smtp_url=url)
+    assert "hush" not in str(caught.value)
