@@ -15,7 +15,18 @@ from headrace.expressions.formulas.families import COMPARISON, FALLBACK, JOIN, N
 from headrace.expressions.formulas.faults import Fault
 from headrace.expressions.formulas.to_rows import write_rows
 from headrace.expressions.formulas.tokens import Token, split_formulas
-from headrace.expressions.formulas.tree import Call, Chain, Formula, Lambda, Literal, Read, Types, literal_in, text_in
+from headrace.expressions.formulas.tree import (
+    Call,
+    Chain,
+    Formula,
+    Lambda,
+    Literal,
+    Read,
+    Types,
+    literal_in,
+    size_of,
+    text_in,
+)
 from headrace.expressions.mapping.catalogue import VALUE
 from headrace.expressions.mapping.compiler import check_arguments
 from headrace.expressions.references import SYSTEM_VARIABLES, Reference, parse_reference
@@ -28,6 +39,7 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "NaN": math.nan, "Infi
 _STEPS = frozenset(families.names_in(*families.CHAINED))
 _NOTHING = Chain(Literal(None))
 _VALUE = 'a value, such as $name$, "text" or 5'
+_TOO_MANY = f"the formulas have more values and calls than the limit of {limits.FORMULA_STEPS:,}; split the task"
 # What other languages call a function.
 _MEANT = {
     **{"MAP": "FOR_EACH", "UPPER": "TO_UPPERCASE", "LOWER": "TO_LOWERCASE", "STRIP": "TRIM", "LEN": "LENGTH"},
@@ -60,17 +72,19 @@ def parse(text: str, types: Types, rename: Rename) -> tuple[list[Formula], list[
     formulas: list[Formula] = []
     lines: list[Line] = []
     faults: list[Fault] = []
+    steps = 0
     for tokens in split_formulas(text):
-        parser = _Parser(Cursor(tokens, faults), types, rename, lines)
+        parser = _Parser(Cursor(tokens, faults), types, rename, lines, steps)
         with suppress(UnreadableError):
             formulas += parser.formulas()
-        if len(faults) > limits.PROBLEMS_SHOWN:
+        if (steps := parser.steps) > limits.FORMULA_STEPS or len(faults) > limits.PROBLEMS_SHOWN:
             break
     return formulas, lines, sorted(faults, key=lambda fault: (fault.line, fault.column))
 
 
 class _Parser:
-    def __init__(self, cursor: Cursor, types: Types, rename: Rename, lines: list[Line]) -> None:
+    def __init__(self, cursor: Cursor, types: Types, rename: Rename, lines: list[Line], steps: int) -> None:
+        self.steps = steps  # In this formula and all before it.
         self._cursor = cursor
         self._declared = types
         self._elements: dict[str, DataType] = {}
@@ -88,6 +102,9 @@ class _Parser:
         while cursor.peek().kind != "end":
             first = cursor.peek()
             formula = self._formula()
+            self.steps += size_of(formula.value)
+            if self.steps > limits.FORMULA_STEPS:
+                raise cursor.stop(first, _TOO_MANY)
             try:
                 check_nesting(write_rows([formula], self._declared), "the formula")
             except (InvalidError, RecursionError):
@@ -165,9 +182,8 @@ class _Parser:
         return self._then(token, left, call)
 
     def _then(self, token: Token, value: Chain, call: Call) -> Chain:
-        if len(value.calls) >= limits.FORMULA_CHAIN:
-            message = f"the chain is longer than the limit of {limits.FORMULA_CHAIN:,} steps"
-            raise self._cursor.stop(token, f"{message}; put a part of it in a variable first")
+        if len(value.calls) >= limits.FORMULA_STEPS:
+            raise self._cursor.stop(token, _TOO_MANY)
         return value.then(call)
 
     def _operand(self, least: int) -> Chain:

@@ -57,3 +57,11 @@ def literal_in(node: Chain | Lambda) -> Literal | None:
 def text_in(node: Chain | Lambda) -> str | None:
     literal = literal_in(node)
     return literal.value if literal and isinstance(literal.value, str) else None
+
+
+def size_of(node: Chain | Lambda) -> int:
+    """How many values and calls it has. A literal is one value, however large."""
+    if isinstance(node, Lambda):
+        return size_of(node.body)
+    calls = [call for call in (node.start, *node.calls) if isinstance(call, Call)]
+    return 1 + len(node.calls) + sum(size_of(argument) for call in calls for argument in call.arguments)
