@@ -65,9 +65,11 @@ class Remote:
         except (ValueError, LookupError, TypeError):
             raise HeadraceError(f"{self.url} answered {reply.status_code}, and not as Headrace would") from None
         if reply.is_error:
-            raise HeadraceError(
-                f"{message}; set HEADRACE_KEY" if reply.status_code == 401 else message, reply.status_code
-            )
+            if reply.status_code == 401:
+                was_sent = "Authorization" in reply.request.headers
+                message += "; the key that was sent is not valid, so check" if was_sent else "; set"
+                message += " HEADRACE_KEY"
+            raise HeadraceError(message, reply.status_code)
         return answer
 
     async def pages(self, path: str, key: str, **query: Any) -> AsyncIterator[Any]:

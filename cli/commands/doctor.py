@@ -7,6 +7,7 @@ import typer
 
 from cli.arguments import AsJson, DataDir, TaskModules, Url, print_json, print_table, reporting_errors
 from cli.commands.session import ask
+from headrace.errors import HeadraceError
 
 
 def doctor(url: Url = None, data_dir: DataDir = None, as_json: AsJson = False, _: TaskModules = None) -> None:
@@ -22,8 +23,8 @@ def doctor(url: Url = None, data_dir: DataDir = None, as_json: AsJson = False, _
             from cli.local.doctor import examine_from_here
 
             findings = list(map(asdict, asyncio.run(examine_from_here(settings))))
-        else:
-            findings = ask(url, "POST", "/doctor")["findings"]
+        elif not (findings := ask(url, "POST", "/doctor").get("findings", [])):
+            raise HeadraceError(f"{url or settings.url or settings.own_url} answered, but not as Headrace would")
     if as_json:
         print_json(findings)
     else:

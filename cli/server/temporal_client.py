@@ -10,6 +10,17 @@ from headrace.errors import HeadraceError, UnavailableError
 from headrace.settings import Settings
 from headrace.temporal.faults import refusal
 
+# The SDK's errors are dumps of Rust values, in which these words stand for the usual causes.
+_CAUSES = {
+    "ConnectionRefused": "the connection was refused",
+    "dns error": "its name is not known",
+    "InvalidContentType": "it does not speak TLS, which an API key or a certificate turns on (HEADRACE_TEMPORAL_TLS)",
+    "UnknownIssuer": "its certificate is not trusted; give its CA as HEADRACE_TEMPORAL_TLS_CA",
+    "NotValidForName": "its certificate is for another name",
+    "FRAME_SIZE_ERROR": "that port speaks no plain gRPC; check the port, or set HEADRACE_TEMPORAL_TLS=true",
+    '"transport error"': "it closed the connection; it may want HEADRACE_TEMPORAL_TLS=true, or a client certificate",
+}
+
 
 async def connect(settings: Settings, converter: DataConverter, serves_callers: bool) -> Client:
     assert settings.temporal_address
@@ -28,7 +39,8 @@ async def connect(settings: Settings, converter: DataConverter, serves_callers: 
         # The SDK gives the status of its first call only as text.
         if status := re.search("Unauthenticated|PermissionDenied", str(error)):
             raise refusal(status[0]) from None
-        raise UnavailableError(f"cannot reach Temporal at {settings.temporal_address}: {error}") from None
+        cause = next((cause for sign, cause in _CAUSES.items() if sign in str(error)), error)
+        raise UnavailableError(f"cannot reach Temporal at {settings.temporal_address}: {cause}") from None
 
 
 def _tls(settings: Settings) -> TLSConfig | bool | None:

@@ -40,12 +40,17 @@ class Connections:
     async def all(self) -> list[Row]:
         return list(map(_describe, await self.vault.all("connection")))
 
-    async def usage(self) -> Usage:
-        bound, users = await self.all(), defaultdict(set)
+    async def users(self, what: str) -> dict[str, set[str]]:
+        """The published integrations that name each connection, or each auth profile."""
+        users = defaultdict(set)
         for published in await self.versions.all_published():
             for need in published.plan.needs:
-                if need.what == "connection":
+                if need.what == what:
                     users[need.name].add(published.plan.integration)
+        return users
+
+    async def usage(self) -> Usage:
+        bound, users = await self.all(), await self.users("connection")
         known = {*(item["name"] for item in bound), *self.served_by_functions}
         return Usage(bound, sorted(users.keys() - known), users)
 

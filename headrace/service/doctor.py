@@ -1,6 +1,8 @@
 """Checks a deployment in one go, and says what to do about each fault. It mends nothing."""
 
 import asyncio
+import shlex
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +11,7 @@ from typing import Literal, get_args
 from temporalio.client import Client
 
 from headrace.errors import HeadraceError, NotFoundError, shorten
+from headrace.security.auth_profiles import AuthProfile
 from headrace.security.keyring import KEY_FILE
 from headrace.service.connections import Connections
 from headrace.settings import Settings
@@ -41,6 +44,8 @@ async def _run(check: str, work: Callable[[], Awaitable[str]], remedy: str) -> F
         return Finding(check, "warning" if isinstance(error, _WarningError) else "failed", error.message, remedy)
     except TimeoutError:
         return Finding(check, "failed", f"no answer within {_PATIENCE} s", remedy)
+    except Exception as error:  # Such as a damaged file. The other checks still have something to say.
+        return Finding(check, "failed", shorten(f"{type(error).__name__}: {error}".splitlines()[0], 300), remedy)
 
 
 def _skipped(needed: Finding, *checks: str) -> list[Finding]:
@@ -65,7 +70,7 @@ class Doctor:
             self._temporal(),
             self._store(),
             _run("payload store", self._payloads, "Point HEADRACE_PAYLOAD_URL at a place that every process may write"),
-            _run("mail", self._mail, "Give HEADRACE_SMTP_URL a server and login, and HEADRACE_MAIL_FROM a sender"),
+            _run("mail", self._mail, "Check the server and login in HEADRACE_SMTP_URL, and HEADRACE_MAIL_FROM"),
             _run("admin key", self._admin_key, "Set HEADRACE_ADMIN_KEY, unless only you use this machine"),
         )
         return [*temporal, *others, *store]
@@ -104,7 +109,7 @@ class Doctor:
         remedy = "Give every process the same HEADRACE_SECRET_KEY, with each key that is still in use"
         if (key := await _run("secret key", self._secret_key, remedy)).result != "ok":
             return [store, migrations, key, *_skipped(key, "connections")]
-        return [store, migrations, key, *await self._connections()]
+        return [store, migrations, key, *await self._profiles(), *await self._connections()]
 
     async def _reach_store(self) -> str:
         if (file := self.database.file) and not file.exists():  # Connecting would create it.
@@ -119,7 +124,7 @@ class Doctor:
         if not (self.settings.secret_key or (self.settings.data_dir / KEY_FILE).exists()):
             raise NotFoundError(f"HEADRACE_SECRET_KEY is not set, and {self.settings.data_dir} has no {KEY_FILE}")
         opened = [item for kind in get_args(Kind) for item in await self.connections.vault.all(kind)]
-        return f"it opens every stored secret ({len(opened):,})"
+        return f"it opens every stored secret ({len(opened):,})" if opened else "no secret is stored yet to try it on"
 
     async def _admin_key(self) -> str:
         if self.settings.admin_key is None:
@@ -133,7 +138,8 @@ class Doctor:
             await asyncio.to_thread(lambda: PayloadStore(payload_url(self.settings)).try_out())
         except Exception as error:  # The drivers of fsspec share no base class.
             raise HeadraceError(f"a large value cannot be stored: {shorten(str(error), 300)}") from None
-        return "a file was written, read and removed"
+        place = payload_url(self.settings)
+        return "a file was written, read and removed" + ("" if "@" in place else f" in {place.partition('?')[0]}")
 
     async def _mail(self) -> str:
         if not self.settings.smtp_url:
@@ -142,6 +148,26 @@ class Doctor:
         if doubt:
             raise _WarningError(f"{worked}, but {doubt}")
         return worked
+
+    async def _profiles(self) -> list[Finding]:
+        """Only the faults that the store shows. Asking a provider could spend a token."""
+        items, findings = await self.connections.vault.all("auth profile"), []
+        for item in items:
+            client = AuthProfile.model_validate(item.body).decrypted_credential.oauth2_authorization_code
+            if client and client.renewing_until < time.time() and (cause := client.why_consent_is_needed):
+                if client.held.access_token and not (client.held.access_token_expire_time or client.held.refresh_token):
+                    continue  # Some providers give one token for good.
+                remedy = f"Run `headrace profiles authorize {shlex.quote(item.name)}`"
+                findings.append(Finding(f"auth profile {item.name}", "failed", f"it needs consent, as {cause}", remedy))
+        known, users = (
+            {key for item in items for key in (item.id, item.name)},
+            await self.connections.users("auth profile"),
+        )
+        for name in sorted(users.keys() - known):
+            message = f"it does not exist, and is used by {', '.join(sorted(users[name]))}"
+            remedy = "Declare it under `authConfigs` in a file, and `headrace apply` that"
+            findings.append(Finding(f"auth profile {name}", "failed", message, remedy))
+        return findings
 
     async def _connections(self) -> list[Finding]:
         usage, slots = await self.connections.usage(), asyncio.Semaphore(_CONNECTIONS_AT_ONCE)

@@ -122,15 +122,23 @@ async def retention(client: Client) -> timedelta:
 
 async def ask_a_worker(client: Client, task_queue: str) -> None:
     """Sends a tick that no integration can have. Temporal's list of pollers would show a dead worker for minutes."""
-    try:
-        with translated(f"Temporal namespace {client.namespace}"):
-            await client.execute_workflow(
-                protocol.TICK_WORKFLOW,
-                protocol.Tick(integration="headrace:doctor", trigger_id=""),
-                id=f"headrace:doctor:{uuid.uuid4()}",
-                task_queue=task_queue,
-                execution_timeout=_PATIENCE,
-            )
-    except WorkflowFailureError:
-        seconds = _PATIENCE.total_seconds()
-        raise UnavailableError(f"no worker finished a task from the queue {task_queue} in {seconds:g} s") from None
+    with translated(f"Temporal namespace {client.namespace}"):
+        trial = await client.start_workflow(
+            protocol.TICK_WORKFLOW,
+            protocol.Tick(integration="headrace:doctor", trigger_id=""),
+            id=f"headrace:doctor:{uuid.uuid4()}",
+            task_queue=task_queue,
+            execution_timeout=_PATIENCE,
+        )
+        try:
+            await trial.result()
+            return
+        except WorkflowFailureError:
+            events = (await trial.fetch_history()).events
+    seconds = _PATIENCE.total_seconds()
+    if any(event.HasField("workflow_task_started_event_attributes") for event in events):
+        raise UnavailableError(
+            f"a worker took a task from the queue {task_queue}, but did not finish it in {seconds:g} s; "
+            "it may have another secret key than this process, or no database"
+        )
+    raise UnavailableError(f"no worker took a task from the queue {task_queue} in {seconds:g} s")

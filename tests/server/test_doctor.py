@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.documents import document, task
-from tests.support.server import Server, headrace
+from tests.support.documents import document, post, task
+from tests.support.server import V1, Server, headrace
 from tests.support.stubs import free_port
 
 
@@ -46,6 +46,7 @@ def test_a_sound_deployment_and_then_its_faults(deployed, service):
     )
     failed = dict.fromkeys(["worker", "secret key", "mail", "payload store"], "failed")
     assert (status, faults, "hunter2" in str(findings)) == (1, failed | {"connections": "skipped"}, False)
+    assert findings["worker"]["message"].startswith("no worker took a task")
 
     service.on("/crm", 401)
     parameters = {"connectionName": "projects/p/locations/l/connections/erp", "operation": "LIST_ENTITIES"}
@@ -56,9 +57,35 @@ def test_a_sound_deployment_and_then_its_faults(deployed, service):
 
 
 def test_where_no_server_could_start_it_still_reports_and_creates_nothing(tmp_path):
-    status, faults, _ = examine(temporal_address=f"127.0.0.1:{free_port()}", data_dir=tmp_path / "absent")
+    status, faults, findings = examine(temporal_address=f"127.0.0.1:{free_port()}", data_dir=tmp_path / "absent")
     assert (status, faults["Temporal"], faults["worker"], faults["store"]) == (1, "failed", "skipped", "failed")
     assert (faults["mail"], faults["admin key"], list(tmp_path.iterdir())) == ("warning", "warning", [])
+    assert findings["Temporal"]["message"].endswith(": the connection was refused")
+
+
+def test_a_damaged_database_and_a_temporal_without_tls(deployed, tmp_path):
+    (tmp_path / "headrace.db").write_text("not a database " * 100)
+    _, _, findings = from_here(deployed, data_dir=tmp_path, temporal_api_key="key")
+    assert "file is not a database" in findings["store"]["message"]
+    assert "it does not speak TLS" in findings["Temporal"]["message"]
+
+
+def test_profiles_that_are_missing_or_need_consent(deployed, service):
+    for name, held in (("new", None), ("for good", {"accessToken": "a"}), ("renews", {"refreshToken": "r"})):
+        credential = {"oauth2AuthorizationCode": {"tokenEndpoint": service.url, "accessToken": held}}
+        deployed.ok("POST", f"{V1}/authConfigs", {"displayName": name, "decryptedCredential": credential})
+    flow = deployed.publish(document(post(service, "a", parameters={"authConfigName": "absent"})))
+    findings = deployed.ok("POST", "/doctor")["findings"]
+    assert {item["check"]: item["message"] for item in findings if "profile" in item["check"]} == {
+        "auth profile new": "it needs consent, as it has no refresh token",
+        "auth profile absent": f"it does not exist, and is used by {flow.name}",
+    }
+    assert service.calls == []
+
+
+def test_a_wrong_key_and_a_server_that_is_not_ours(deployed, service):
+    assert "the key that was sent is not valid" in headrace("doctor", url=deployed.url, key="wrong").stderr
+    assert "not as Headrace would" in headrace("doctor", url=service.url).stderr
 
 
 def test_a_missing_namespace_and_a_database_that_was_never_migrated(deployed, tmp_path):
