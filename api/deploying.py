@@ -10,6 +10,7 @@ from api.google.versions import PublishOptions, Upload, remarks
 from api.service import UsesService
 from api.wire import Json, JsonRoute
 from headrace.compiler.config import short_name
+from headrace.convert import Target
 from headrace.document.comparing import Change
 from headrace.errors import Problem
 from headrace.service.payload import Payload
@@ -27,6 +28,11 @@ class Apply(Upload, PublishOptions):
 class Preview(Apply):
     secret: list[str] = []
     """Config variables whose values are to be hidden, though they are not masked."""
+
+
+class Convert(Upload):
+    to: Target
+    """The form to write it in."""
 
 
 class Declared(Payload):
@@ -88,6 +94,13 @@ async def preview(service: UsesService, name: str, body: Preview) -> Json:
     return Json(
         _render(found.outcome, body.unknown_fields()) | compared | {"changes": list(map(_render_change, found.changes))}
     )
+
+
+@router.post("/integrations/{name}:convert")
+async def convert(service: UsesService, name: str, body: Convert) -> Json:
+    """A document in the steps form or in Google's, with notes on what Google lacks. It stores nothing."""
+    converted = await service.integrations.convert(name, await body.read(), body.to)
+    return Json({"content": converted.text, "fileFormat": converted.format, "notes": converted.notes})
 
 
 @router.post("/declarations:preview")

@@ -30,7 +30,7 @@ def main(
 
 
 for panel, commands in {
-    "With files": (files.check, files.run, files.test, files.graph, files.schema),
+    "With files": (files.check, files.run, files.test, files.graph, files.convert, files.schema),
     "Servers": (
         servers.serve,
         servers.api,

@@ -254,7 +254,8 @@ class Plan(Message):
 
     def seal(self) -> None:
         """Name the finished plan by its content. The stamp comes after, so that an upgrade alone changes no name."""
-        self.hash = hashlib.sha256(self.to_json().encode()).hexdigest()[:32]
+        parts = {name: dict(sorted(part.items())) for name, part in self if isinstance(part, dict)}  # In any order.
+        self.hash = hashlib.sha256(self.model_copy(update=parts).to_json().encode()).hexdigest()[:32]
         self.engine = ENGINE
 
     @cached_property

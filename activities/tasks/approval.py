@@ -8,8 +8,9 @@ from activities.tasks.base import Context, DataTask
 from activities.tasks.google_shapes import Notification
 from activities.tasks.parameters import Text
 from headrace import limits
-from headrace.compiler.parameters import ANY_JSON, Expiration, PauseOutputs, TypeName
+from headrace.compiler.parameters import ANY_JSON, EXPIRATION_FORMS, PROTO, Expiration, Forms, PauseOutputs, TypeName
 from headrace.errors import InvalidError, shorten
+from headrace.expressions.references import names_in
 from headrace.plan import Pause, Style
 from headrace.spelling import Members
 
@@ -24,8 +25,23 @@ def _approvers(given: Any) -> list[str]:
     return [shorten(part.strip(), 320) for part in given.split(",") if part.strip()] if isinstance(given, str) else []
 
 
+def _addresses(given: Any) -> Any:
+    found = _approvers(given)
+    return given if names_in(found) != names_in(given) else found[0] if len(found) == 1 else found
+
+
+def _notifications(given: Any) -> Any:
+    listed = [{"@type": f"{PROTO}Notification", "emailAddress": {"email": address}} for address in _approvers(given)]
+    return {"protoValues": listed} if names_in(listed) == names_in(given) else given
+
+
 Approvers = Annotated[
-    list[str], BeforeValidator(_approvers), ANY_JSON, TypeName("text, or a list"), Members(Notification)
+    list[str],
+    BeforeValidator(_approvers),
+    ANY_JSON,
+    TypeName("text, or a list"),
+    Members(Notification),
+    Forms(_addresses, _notifications),
 ]
 
 
@@ -42,7 +58,7 @@ class Approval(DataTask):
     """The approvers' mail addresses."""
     custom_message: Text = ""
     """Text for the mail and the page."""
-    suspension_expiration: Expiration = Field(default_factory=Expiration)
+    suspension_expiration: Annotated[Expiration, EXPIRATION_FORMS] = Field(default_factory=Expiration)
     """Reminders, and what happens when nobody decides."""
 
     @field_validator("notifications")

@@ -9,14 +9,15 @@ from pydantic import AfterValidator, BeforeValidator
 from activities.services import Services
 from activities.tasks.ancestry import ancestry_of, count_descendants, root_of
 from activities.tasks.base import Context, EffectTask
-from activities.tasks.parameters import Map, upper
+from activities.tasks.parameters import Map, parameter_map, parameter_map_of, plain_map, upper
 from headrace import limits
 from headrace.compiler.needs import serves_itself
-from headrace.compiler.parameters import Milliseconds, OnlyWith, Required, TypeName, Verbatim
+from headrace.compiler.parameters import Forms, Milliseconds, OnlyWith, Required, TypeName, Verbatim
 from headrace.engine.loop import Loop, Placement, map_inputs
 from headrace.engine.outcome import Calls, Pairs
 from headrace.engine.records import Ancestry, Caller, SubExecution
 from headrace.errors import InvalidError, NotFoundError, PermanentError
+from headrace.expressions.parameter_maps import entries
 from headrace.expressions.references import ERROR_INFO, EXECUTION_ID, EXECUTION_MODE, is_read_only, parse_reference
 from headrace.expressions.values import DataType, adopt, quote
 from headrace.plan import Mode, Need, Published, Style, Trigger
@@ -40,9 +41,15 @@ def _bare_pairs(pairs: Pairs) -> Pairs:
     return [(_bare(source), _bare(target)) for source, target in pairs]
 
 
+def _bare_map(given: Any) -> Any:
+    return plain_map(parameter_map_of(_bare_pairs(entries(given))))
+
+
 Elements = Annotated[list[Any] | None, BeforeValidator(_elements, json_schema_input_type=list[Any] | str)]
 Name = Annotated[Verbatim[str], AfterValidator(_bare), TypeName("variable")]
-NameMap = Annotated[Verbatim[Map], AfterValidator(_bare_pairs), TypeName("map of variables")]
+NameMap = Annotated[
+    Verbatim[Map], AfterValidator(_bare_pairs), TypeName("map of variables"), Forms(_bare_map, parameter_map)
+]
 Strategy = Annotated[Literal["SYNC", "ASYNC", "WAIT"], BeforeValidator(upper)]
 Delay = Annotated[Milliseconds, OnlyWith("execution_strategy", ("ASYNC",))]
 IF_AWAITED = OnlyWith("execution_strategy", ("SYNC", "WAIT"))
@@ -58,6 +65,7 @@ def targets(pairs: Pairs) -> list[str]:
 
 class CallingTask(EffectTask):
     style = Style.CALL
+    ours_alone: ClassVar[tuple[str, ...]] = ("shares_variables",)
     google_only = ("disableEucPropagation", "disableEUCPropagation")
     fans_out: ClassVar[bool] = True  # Whether it can start several integrations that share a trigger.
 

@@ -17,9 +17,12 @@ from headrace.compiler.parameters import Duration, Json, OnlyWith, TaskOutputs
 from headrace.document.names import short_name
 from headrace.errors import InvalidError
 from headrace.expressions.parameter_maps import field_value
+from headrace.expressions.references import names_in
 from headrace.expressions.values import DataType, adopt
 from headrace.plan import Need
 from headrace.spelling import Members
+
+_NAMING = ("config", "connectionName", "connectionVersion", "operation")
 
 
 def _only_for(*operations: Operation) -> OnlyWith:
@@ -39,6 +42,7 @@ class Connectors(EffectTask):
     names = ("GenericConnectorTask",)
     short_key = "connector"
     title = "Connectors"
+    lists_outputs = False
     google_only = ("enableDynamicConnection", "useHttpHeaderForDynamicAuthConfig")
     unsupported = dict.fromkeys(
         ("host", "serviceName", "authOverrideEnabled", "dynamicAuthConfig"),
@@ -103,6 +107,14 @@ class Connectors(EffectTask):
     @property
     def system(self) -> str:
         return match[1].lower() if (match := re.search(r"/connectors/([^/]+)", self.connection_version)) else ""
+
+    def shortest(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        if "config" in parameters and not names_in([parameters.get(key) for key in _NAMING]):
+            lifted = {
+                self.key(name): getattr(self, name) for name in ("connection_name", "connection_version", "operation")
+            }
+            parameters = lifted | {key: value for key, value in parameters.items() if key != "config"}
+        return super().shortest(parameters)
 
     def needs(self) -> Iterable[Need]:
         if self.connection_name:

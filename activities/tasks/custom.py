@@ -50,6 +50,7 @@ class _CustomTask(EffectTask):
     function: ClassVar[Callable[..., Any]]
     arguments: ClassVar[dict[str, str]]  # By field.
     returns_fields: ClassVar[bool]
+    is_ours_alone = True
 
     async def run(self, context: Context, services: Services) -> None:
         kind = type(self)

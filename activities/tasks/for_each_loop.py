@@ -17,6 +17,7 @@ class SequentialLoop(CallingTask):
     """A loop whose passes run one after another, each seeing what the last one overrode."""
 
     fans_out = False
+    ours_alone = ("shares_variables", "execution_strategy")
 
     execution_strategy: Literal["SYNC", "WAIT"] = "SYNC"
     """`SYNC` waits for each pass's end or first pause. `WAIT` waits through any pause, and runs the passes in the

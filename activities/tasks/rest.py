@@ -31,6 +31,7 @@ class CallRestEndpoint(AuthenticatedTask):
     short_key = "http"
     main_parameter = "url"
     title = "Call REST Endpoint"
+    ours_alone = ("response_charset",)
     google_only = ("useSSL", "urlFetchingService", "requestorId")
     spellings = {"RequestHasBytes": "request_has_bytes", "ResponseHasBytes": "response_has_bytes"}
 

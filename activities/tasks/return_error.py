@@ -23,6 +23,7 @@ class Return(DataTask):
     main_parameter = "error_message"
     title = "Return"
     style = Style.CONTROL
+    ours_alone = ("final",)
 
     http_error_code: Annotated[int, AfterValidator(_error_status)] = 0
     """The status, from 400 to 599. It is 500 by default."""

@@ -13,7 +13,7 @@ from activities.tasks.absent import note_unset
 from activities.tasks.base import Context, EffectTask
 from activities.tasks.parameters import Text, Texts, lower
 from headrace import limits
-from headrace.compiler.parameters import Json, Verbatim
+from headrace.compiler.parameters import Forms, Json, Verbatim
 from headrace.errors import InvalidError, UnsupportedError
 from headrace.expressions.references import expand_text, names_in, split, text_of
 from headrace.expressions.values import DataType, Variables, adopt
@@ -23,6 +23,7 @@ class SendEmail(EffectTask):
     names = ("EmailTask",)
     short_key = "email"
     title = "Send Email"
+    ours_alone = ("attachments", "skips_refused")
     google_only = ("GmrEmailResponseOutput",)
 
     to: Texts = Field([], alias="To")
@@ -41,7 +42,9 @@ class SendEmail(EffectTask):
     """How the message is read. In HTML a value is escaped, unless the body is exactly one variable."""
     attachments: Json = Field(None, alias="Attachments")
     """A file or a list of them, each with `filename`, `content` or `contentBytes`, and optionally `contentType`."""
-    attachment_path: Json = Field(None, alias="AttachmentPath")
+    attachment_path: Annotated[Json, Forms(lambda given: given or None, lambda given: given)] = Field(
+        None, alias="AttachmentPath"
+    )
     """Exports hold it empty. A path fails the task, since a flow cannot read the worker's disk."""
     skips_refused: bool = Field(False, alias="SkipRefusedRecipients")
     """Whether the others get the mail when the server refuses a recipient for good. If not, nobody gets it."""

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from activities.tasks.base import Context, DataTask
 from headrace import limits
-from headrace.compiler.parameters import PauseOutputs, TypeName
+from headrace.compiler.parameters import PauseOutputs, TypeName, duration_forms
 from headrace.expressions.durations import parse_duration, within_limit
 from headrace.plan import Pause, Style
 
@@ -16,7 +16,10 @@ def _from_minutes(value: Any) -> float:
 
 
 Minutes = Annotated[
-    float, BeforeValidator(_from_minutes, json_schema_input_type=float | str), TypeName("duration, or minutes")
+    float,
+    BeforeValidator(_from_minutes, json_schema_input_type=float | str),
+    TypeName("duration, or minutes"),
+    duration_forms(60),
 ]
 
 

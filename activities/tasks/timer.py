@@ -1,14 +1,15 @@
 """Timer."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from activities.tasks.base import Context, DataTask
 from activities.tasks.parameters import lower
-from headrace.compiler.parameters import TypeName
-from headrace.expressions.durations import parse_duration, within_limit
+from headrace.compiler.parameters import IN_SECONDS, TypeName
+from headrace.expressions.durations import exact_duration, parse_duration, within_limit
+from headrace.expressions.references import names_in
 from headrace.plan import SHORTEST_PAUSE, Style
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
@@ -35,6 +36,17 @@ class Timer(DataTask):
     def _check(self) -> Self:
         within_limit(self.seconds)
         return self
+
+    def shortest(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        if not names_in(parameters) and isinstance(text := exact_duration(self.seconds), str):
+            return {"maxSuspensionTime": text}
+        return super().shortest(parameters)
+
+    @classmethod
+    def longest(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        if names_in(parameters) or "unit" in parameters:
+            return super().longest(parameters)
+        return super().longest({key: IN_SECONDS.long(value) for key, value in parameters.items()})
 
     def will_pause(self, varying: Sequence[str]) -> bool | None:
         return None if varying else self.seconds >= SHORTEST_PAUSE.total_seconds()

@@ -5,7 +5,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -126,6 +126,26 @@ def graph(
 
     with reporting_errors():
         typer.echo(to_mermaid(load_first(Selection([path], ConfigOptions(environment=environment)))[1].compiled.plan))
+
+
+def convert(
+    path: Annotated[str, typer.Argument(help="A file, a scaffold, or a folder of them.")],
+    to: Annotated[Literal["steps", "google"], typer.Option(help="The form to write.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write or, for a folder, the folder.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that are there.")] = False,
+    environment: Environment = None,
+    _: TaskModules = None,
+) -> None:
+    """Write integrations in the steps form or in Google's. Each result is checked to run as the original does."""
+    from cli.files.config_values import ConfigOptions
+    from cli.files.documents import Selection
+    from cli.local.convert import convert_files
+
+    with reporting_errors():
+        selection = Selection([path], ConfigOptions(environment=environment))
+        raise typer.Exit(0 if convert_files(selection, to, output, force) else 1)
 
 
 def schema(_: TaskModules = None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from headrace import limits
@@ -72,7 +73,7 @@ def draft_plan(
         bodies=tasks.bodies,
         catchers=catchers,
         variables=variables,
-        needs=[*tasks.needs, *(Need(what="config value", name=key) for key in unset)],
+        needs=[*sorted(tasks.needs, key=attrgetter("task")), *(Need(what="config value", name=key) for key in unset)],
     )
     check_graph(plan, findings, expansion.is_of_steps)
     require_inputs(document, plan, findings)

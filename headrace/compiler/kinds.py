@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-from headrace.compiler.parameters import Mark, Parameters, TaskOutputs
+from headrace.compiler.parameters import Forms, Mark, Parameters, TaskOutputs
 from headrace.document.unquoted import Unquoted
+from headrace.expressions.references import names_in
 from headrace.expressions.values import DataType
 from headrace.plan import Need, Style
 
@@ -38,6 +39,9 @@ class TaskKind(Parameters):
     pauses: ClassVar[bool] = False
     writes_more: ClassVar[bool] = False  # Than its outputs and `writes` tell, as a script does.
     Outputs: ClassVar[type[TaskOutputs]] = TaskOutputs
+    ours_alone: ClassVar[tuple[str, ...]] = ()  # The fields that Google lacks.
+    is_ours_alone: ClassVar[bool] = False  # Google lacks the whole kind.
+    lists_outputs: ClassVar[bool] = True  # Google writes the variable of each output as a list of one.
     spellings: ClassVar[dict[str, str]] = {}  # Further keys for fields.
 
     # These three follow from the fields. The lists hold field names.
@@ -63,6 +67,36 @@ class TaskKind(Parameters):
     def settled(cls, key: str, value: Any, types: Mapping[str, DataType]) -> Any:
         """A valid parameter as the Plan holds it, given the type of each variable. None leaves it out."""
         return value
+
+    @classmethod
+    def forms(cls, key: str) -> Forms | None:
+        marks = [mark for name, field in cls.model_fields.items() if cls.key(name) == key for mark in field.metadata]
+        return next((mark for mark in reversed(marks) if isinstance(mark, Forms)), None)
+
+    def shortest(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Its parameters without defaults and in their short forms, so that each way to write them gives one Plan."""
+        kind = type(self)
+        if kind.model_config.get("extra") == "allow":  # It passes them on as they are written.
+            return parameters
+        short = {}
+        for name, field in kind.model_fields.items():
+            if (key := kind.key(name)) in parameters:
+                is_known = name in self.model_fields_set and name not in kind.required and not names_in(parameters[key])
+                if not (is_known and field.default is not None and getattr(self, name) == field.default):
+                    short[key] = forms.short(parameters[key]) if (forms := kind.forms(key)) else parameters[key]
+        return {key: value for key, value in short.items() if value not in (None, "")}
+
+    @classmethod
+    def longest(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        """The reverse of `shortest`, for Google, whose defaults are not all ours."""
+        if cls.model_config.get("extra") == "allow":
+            return parameters
+        fields = {
+            cls.key(name): field.default for name, field in cls.model_fields.items() if name not in cls.ours_alone
+        }
+        defaults = {key: value for key, value in fields.items() if value and isinstance(value, str | int)}
+        whole = parameters | {key: value for key, value in defaults.items() if key not in parameters}
+        return {key: forms.long(value) if (forms := cls.forms(key)) else value for key, value in whole.items()}
 
     def reads(self) -> Iterable[str] | None:
         """The variables that it reads besides those in `$name$` references; None when it may read any."""

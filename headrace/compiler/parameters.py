@@ -1,5 +1,7 @@
 """How a kind of task declares its parameters and outputs: as fields with a type and a docstring."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -7,7 +9,8 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
-from headrace.expressions.durations import FromMilliseconds, Seconds, within_limit
+from headrace.errors import InvalidError
+from headrace.expressions.durations import FromMilliseconds, Seconds, exact_duration, parse_duration, within_limit
 
 T = TypeVar("T")
 
@@ -32,6 +35,38 @@ class OnlyWith:
     values: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Forms:
+    """Marks a parameter that can be written in several ways. A Plan holds the short one, and Google needs the long one.
+
+    Each function leaves a value as it is where it cannot tell what that means, as with a reference.
+    """
+
+    short: Callable[[Any], Any]
+    long: Callable[[Any], Any]
+
+
+def duration_forms(unit: float) -> Forms:
+    """Google writes a number of units, each of so many seconds."""
+
+    def short(value: Any) -> Any:
+        with suppress(InvalidError):
+            if isinstance(text := exact_duration(parse_duration(value, unit)), str):
+                return text
+        return value
+
+    def long(value: Any) -> Any:
+        with suppress(InvalidError):
+            if short(count := round(parse_duration(value, unit) / unit)) == short(value):
+                return count
+        return value
+
+    return Forms(short, long)
+
+
+PROTO = "type.googleapis.com/enterprise.crm.eventbus.proto."
+IN_SECONDS, IN_MILLISECONDS = duration_forms(1), duration_forms(0.001)
+
 # A required field has a default too, since the compiler checks a task before its references have values.
 Required = Annotated[T, Mark.REQUIRED]
 # References in a verbatim field are left for the task to read.
@@ -39,8 +74,8 @@ Verbatim = Annotated[T, Mark.VERBATIM]
 
 ANY_JSON = WithJsonSchema({"type": ["object", "array", "string", "number", "boolean"]})
 Json = Annotated[Any, ANY_JSON, TypeName("JSON")]
-Duration = Annotated[Seconds, TypeName("duration, or seconds")]
-Milliseconds = Annotated[FromMilliseconds, TypeName("duration, or milliseconds")]
+Duration = Annotated[Seconds, TypeName("duration, or seconds"), IN_SECONDS]
+Milliseconds = Annotated[FromMilliseconds, TypeName("duration, or milliseconds"), IN_MILLISECONDS]
 
 
 class Declaration(BaseModel):
@@ -80,6 +115,20 @@ class Expiration(Parameters):
     """Repeats the mail at this interval."""
     lift_when_expired: bool = False
     """Whether it is approved, and not rejected, when it expires."""
+
+
+def _with_times(given: Any, form: Callable[[Any], Any]) -> dict[str, Any]:
+    return {key: form(value) if key.endswith("Ms") else value for key, value in given.items() if key != "@type"}
+
+
+EXPIRATION_FORMS = Forms(
+    lambda given: _with_times(given, IN_MILLISECONDS.short) if isinstance(given, dict) else given,
+    lambda given: (
+        {"@type": f"{PROTO}SuspensionExpiration", **_with_times(given, IN_MILLISECONDS.long)}
+        if isinstance(given, dict)
+        else given
+    ),
+)
 
 
 class PauseOutputs(TaskOutputs):

@@ -76,6 +76,8 @@ class TaskCompiler:
                 with self._findings.at(place, f"parameters.{key}"):
                     body.parameters[key] = kind.settled(key, value, types)
             body.parameters = {key: value for key, value in body.parameters.items() if value is not None}
+            if instance := self._inspected.get(kind, {}).get(place):
+                body.parameters = instance.shortest(body.parameters)
             node.fingerprint = hashlib.sha256(Body(parameters=body.parameters).model_dump_json().encode()).hexdigest()[
                 :8
             ]
@@ -145,7 +147,8 @@ class TaskCompiler:
         for key in map(kind.key, kind.required):
             if key not in parameters:
                 self._findings.error(place, f"parameters.{key}", f"{kind.title} needs this parameter; set it")
-        return parameters
+        order = {kind.key(field): index for index, field in enumerate(kind.model_fields)}
+        return parameters if keeps_all else dict(sorted(parameters.items(), key=lambda item: order[item[0]]))
 
     def _inspect(
         self, task: TaskConfig, place: str, kind: type[TaskKind], parameters: dict[str, Any]

@@ -1,6 +1,7 @@
 """Compiles variables and config variables."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from headrace.compiler.findings import Findings
@@ -16,6 +17,7 @@ from headrace.expressions.values import (
     convert_exactly,
     parse_json,
     parse_typed_json,
+    read_json,
     type_of,
 )
 from headrace.plan import Variable
@@ -32,7 +34,7 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
             findings.error(place, "key", "it is declared twice, with different types; remove one")
         variable = variables[declared.key] = Variable(
             type=kind,
-            json_schema=declared.json_schema or None,
+            json_schema=_schema(declared.json_schema) or None,
             masked=declared.masked and document.enable_variable_masking,
         )
         with findings.at(place, field), reading_value(value, kind, declared.masked):
@@ -54,6 +56,15 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
         value = next((candidate for candidate in candidates if candidate is not None), None)
         declare(item.parameter, "value", value)
     return variables
+
+
+def _schema(given: Any) -> Any:
+    """As a structure, however it was written. A broken one matters only to a task that validates."""
+    with suppress(ValueError):
+        if isinstance(given, str) and isinstance(parsed := read_json(given), dict) and parsed:
+            check_value(parsed, "the schema")
+            return parsed
+    return given
 
 
 def _fault_in_json(value: Any) -> str:

@@ -24,7 +24,7 @@ def parse_duration(value: Any, unit: float = 1) -> float:
     if (number := to_number(value)) is not None:
         seconds = number * unit if abs(number) < 2**63 else None
     elif isinstance(value, str) and value and not _PART.sub("", value):
-        seconds = sum(float(amount) * _UNITS[name] for amount, name in _PART.findall(value))
+        seconds = _seconds_in(value)
     elif isinstance(value, str):
         with suppress(ValueError):
             iso = value.startswith("P")
@@ -38,6 +38,16 @@ def parse_duration(value: Any, unit: float = 1) -> float:
 def describe_duration(seconds: float) -> str:
     name = next((name for name in "dhm" if seconds >= _UNITS[name]), "s")
     return f"{round(seconds / _UNITS[name], 1):g}{name}"
+
+
+def exact_duration(seconds: float) -> str | float:
+    """In the largest unit of which it is a whole number. What has no such unit stays a number."""
+    texts = (f"{round(seconds / size)}{name}" for name, size in reversed(_UNITS.items()) if seconds)
+    return next((text for text in texts if _PART.fullmatch(text) and _seconds_in(text) == seconds), seconds)
+
+
+def _seconds_in(text: str) -> float:
+    return sum(float(amount) * _UNITS[name] for amount, name in _PART.findall(text))
 
 
 def within_limit(seconds: float) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.steps import expand
+from headrace.convert import Converted, Target, convert
 from headrace.document.comparing import Change, compare
 from headrace.document.source import Source, check_name, read_text
 from headrace.document.withholding import has_masking_on, restored, without_masked
@@ -57,6 +58,9 @@ class Integrations:
     async def in_googles_form(self, version: Version, source: Source) -> Data:
         """Of a draft with faults, as much as can be expanded."""
         return (await asyncio.to_thread(expand, version.integration, source.data, self.kinds)).data
+
+    async def convert(self, name: str, source: Source, to: Target, hides_masked: bool = False) -> Converted:
+        return await asyncio.to_thread(convert, check_name(name), source, self.kinds, to, hides_masked)
 
     async def all(self) -> list[Integration]:
         return await self.versions.integrations()

@@ -242,8 +242,7 @@ class Flows:
     def _task(self, node: Node, step: Step, context: Context) -> Data:
         others, spot = extras(step), node.spot
         if step.task:
-            parameters = self.config.expand(step.parameters, spot, ("parameters",))
-            task = {"task": step.task, **others, "taskId": node.id, "parameters": parameters}
+            task = {"task": step.task, **others, "taskId": node.id, "parameters": step.parameters}
             if "next_tasks" in task:
                 task["nextTasks"] = task.pop("next_tasks")
             if "nextTasks" in task and step.next is not None:

@@ -1,7 +1,7 @@
 """Expands `inputs`, `outputs`, `variables` and `config`."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from headrace.compiler.steps.keys import refuse_unknown
@@ -41,7 +41,19 @@ def expand_variables(document: StepsDocument, origins: Origins) -> list[Data]:
                 refuse_unknown(declared, spot, origins)
             else:
                 origins.error(spot, (), "it is an input or an output already; remove it here")
-    return list(expanded.values())
+    return [expanded[name] for name in _in_both_orders(document) if name in expanded]
+
+
+def _in_both_orders(document: StepsDocument) -> Iterable[str]:
+    """Google has one list, in which inputs and outputs should each keep the order in which they were written."""
+    names, outputs = [], iter(document.outputs)
+    passed: set[str] = set()
+    for name in document.inputs:
+        while name in document.outputs and name not in passed:
+            passed.add(output := next(outputs))
+            names += [] if output in document.inputs else [output]
+        names.append(name)
+    return dict.fromkeys([*names, *outputs, *document.variables])
 
 
 def expand_config(document: StepsDocument, origins: Origins) -> list[Data]:
