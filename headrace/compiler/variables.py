@@ -6,9 +6,10 @@ from typing import Any
 
 from headrace.compiler.findings import Findings
 from headrace.compiler.masks import reading_value
-from headrace.document.enums import ParameterDataType
+from headrace.document.enums import InOutType, ParameterDataType
 from headrace.document.model import Document, IntegrationParameter
 from headrace.errors import InvalidError
+from headrace.expressions.references import SYSTEM_VARIABLES
 from headrace.expressions.values import (
     DataType,
     check_finite,
@@ -46,8 +47,11 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
                 findings.warn(place, field, fault if not variable.masked else "its masked value is not valid JSON")
             variable.default = convert(value, kind) if kind is DataType.STRING else convert_exactly(value, kind)
 
+    lists = [side for config in document.trigger_configs for side in (config.input_variables, config.output_variables)]
+    listed = {name for side in lists for name in side.names}
     for declared in document.integration_parameters:
-        declare(declared, "defaultValue", declared.default_value)
+        if declared.key in listed or not _is_the_editors(declared):
+            declare(declared, "defaultValue", declared.default_value)
     for item in document.integration_config_parameters:
         key = item.parameter.key
         # Backticks are awkward in a shell, so `CONFIG_url` may be given as CONFIG_url or url too.
@@ -56,6 +60,12 @@ def compile_variables(document: Document, config: Mapping[str, Any], findings: F
         value = next((candidate for candidate in candidates if candidate is not None), None)
         declare(item.parameter, "value", value)
     return variables
+
+
+def _is_the_editors(declared: IntegrationParameter) -> bool:
+    """Google's editor declares the variables that every run has. That says nothing, so no Plan holds it."""
+    says_more = declared.masked or declared.description or declared.input_output_type is not InOutType.UNSPECIFIED
+    return declared.key in SYSTEM_VARIABLES and not says_more
 
 
 def _schema(given: Any) -> Any:

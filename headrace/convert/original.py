@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
 from headrace.compiler.kinds import Kinds, TaskKind
-from headrace.document.model import Document, TaskConfig, TriggerConfig
+from headrace.document.model import Document, IntegrationParameter, TaskConfig, TriggerConfig
 from headrace.expressions.values import DataType
 from headrace.plan import Plan, Trigger
 from headrace.spelling import is_empty
@@ -46,6 +46,15 @@ class Original:
     @property
     def types(self) -> dict[str, DataType]:
         return self.plan.types
+
+    @cached_property
+    def variables(self) -> list[IntegrationParameter]:
+        """Those of the Plan, declared or not, but for config variables."""
+        declared = [item for item in self.document.integration_parameters if item.key in self.types]
+        known = {
+            item.key for item in (*declared, *(item.parameter for item in self.document.integration_config_parameters))
+        }
+        return declared + [IntegrationParameter(key=name) for name in self.types if name not in known]
 
     def kind(self, task: str) -> type[TaskKind]:
         return self.kinds[self.tasks[task].task]

@@ -23,7 +23,6 @@ from headrace.document.steps import ON_ERROR, STRATEGIES, TYPES, Step
 from headrace.errors import InvalidError
 from headrace.expressions.durations import exact_duration
 from headrace.expressions.formulas import to_formulas
-from headrace.expressions.references import is_config
 from headrace.expressions.typed import wrap
 from headrace.expressions.values import DataType, is_number, type_of
 from headrace.plan import Style, Trigger
@@ -105,6 +104,8 @@ class Parts:
                 parameters[key] = EXPIRATION_FORMS.short(value)
             elif key == EXPIRATION and isinstance(value, dict) and "@type" in value:
                 continue  # It is left over from a pause that was switched off.
+            elif to_camel(key) in ours and value == [f"$`Task_{task}_{key}`$"]:
+                continue
             elif _EDITORS.get(key) != value and (value or not (to_camel(key) in ours or key in kind.unsupported)):
                 parameters[key] = value
         own = {key: f"${name}$" for key, name in body.outputs.items() if name != f"`Task_{task}_{key}`"}
@@ -156,10 +157,7 @@ class Parts:
         original, implied = self._original, self._implied(short_tasks, elements)
         sections: Data = {key: Lines() for key in ("inputs", "outputs", "config", "variables")}
         sections |= {"integrationParameters": [], "integrationConfigParameters": []}
-        declared = original.document.integration_parameters
-        known = {item.key for item in declared}
-        others = [IntegrationParameter(key=key) for key in original.types if key not in known and not is_config(key)]
-        for item in (*declared, *others):
+        for item in original.variables:
             short, section = self._variable(item), _SECTIONS.get(item.input_output_type, "variables")
             if item.key in passed_on or short is None:
                 sections["integrationParameters"].append(self._in_googles_form(item))
@@ -181,8 +179,8 @@ class Parts:
                 sections["integrationConfigParameters"].append({"parameter": self._in_googles_form(item)} | long)
             else:
                 sections["config"][name[1]] = _setting(short, value)
-        if "variables" in sections:  # Those that the steps imply come last in an expansion, so order would not last.
-            sections["variables"] = Lines(sorted(sections["variables"].items(), key=lambda item: item[0][0] == "`"))
+        # Those that Google's editor made come last.
+        sections["variables"] = Lines(sorted(sections["variables"].items(), key=lambda item: item[0][0] == "`"))
         return sections
 
     def _implied(self, short_tasks: set[str], elements: set[str]) -> dict[str, set[DataType]]:

@@ -11,7 +11,7 @@ from headrace.convert.original import EXPIRATION, POLICIES, Data, Original, poli
 from headrace.document.model import IntegrationParameter, TaskConfig, TriggerConfig
 from headrace.errors import InvalidError
 from headrace.expressions.formulas import beyond_google, to_formulas, to_mapping
-from headrace.expressions.references import is_config
+from headrace.expressions.references import ERROR_INFO, SYSTEM_VARIABLES
 from headrace.expressions.typed import wrap
 from headrace.expressions.values import DataType, json_text, to_text
 from headrace.plan import Trigger
@@ -119,10 +119,13 @@ def _variable(declared: IntegrationParameter, original: Original) -> Data:
 
 def _variables(original: Original) -> list[Data]:
     """Google wants each one declared."""
-    declared = original.document.integration_parameters
-    known = {item.key for item in declared}
-    others = [IntegrationParameter(key=name) for name in original.types if name not in known and not is_config(name)]
-    return [_variable(item, original) for item in (*declared, *others)]
+    written = str(original.data.get("taskConfigs"))
+    of_the_run = [
+        {"key": name, "dataType": (DataType.JSON if name == ERROR_INFO else DataType.STRING).value, "displayName": name}
+        for name in SYSTEM_VARIABLES
+        if name not in original.types and name.strip("`") in written
+    ]
+    return [_variable(item, original) for item in original.variables] + of_the_run
 
 
 def what_google_lacks(original: Original) -> Iterator[str]:

@@ -265,7 +265,10 @@ class StepsWriter:
         steps, entry = self._row(self._in_order([start], tasks), [start], is_handler=True)
         labels = {"name": "" if config.label == "ErrorCatcher" else config.label, "description": config.description}
         written = Lines(id=name, number=_id(config.error_catcher_number))
-        written |= {key: text for key, text in labels.items() if text} | (config.model_extra or {})
+        written |= {key: text for key, text in labels.items() if text} | {
+            key if key.startswith(NO_SETTING) else f"x-{key}": value
+            for key, value in (config.model_extra or {}).items()
+        }
         if start != entry or _is_labelled(config.start_error_tasks):
             written |= self._jumps("start", config.start_error_tasks, None)
         written |= _position(config.position) | ({"steps": steps} if steps else {})
@@ -309,7 +312,7 @@ def _internal_positions(data: Data) -> dict[str, Coordinate]:
 
 def _settings(document: Document, declared: Data) -> Data:
     """The document's other keys. One that means nothing here is kept under `x-`, where it is no error."""
-    lists = {key: [] for key, value in document if isinstance(value, list) and key in Document.model_fields}
+    lists: Data = {key: [] for key, value in document if isinstance(value, list) and key in Document.model_fields}
     rest = said(document.model_copy(update=lists), "name", "description", "enableVariableMasking")
     rest = {key: value for key, value in rest.items() if to_camel(key) not in Document.google_only}
     known = {*keys_of(Document), *Document.unsupported}

@@ -31,6 +31,7 @@ class Code(str):
 def to_yaml(data: dict[str, Any]) -> str:
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
     yaml.width, yaml.allow_unicode = 2**30, True
+    yaml.brace_single_entry_mapping_in_flow_sequence = True
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.serialize(_node(Lines(data), 0)[0], stream)
     return stream.getvalue().removesuffix("\n...\n") + "\n" * stream.getvalue().endswith("\n...\n")
@@ -61,13 +62,8 @@ def _style(text: str) -> str | None:
     if _NEEDS_ESCAPES.search(text):
         return '"'
     if "\n" in text or (isinstance(text, Code) and re.search(r": | #", text)):
-        return '"' if _NOT_FOR_A_BLOCK.search(text) or (text[0] in " \t\n" and not _indent_is_safe(text)) else "|"
+        return '"' if _NOT_FOR_A_BLOCK.search(text) else "|"
     return None
-
-
-def _indent_is_safe(text: str) -> bool:
-    """A block takes its indentation from its first line that is not empty."""
-    return text.lstrip("\n")[0] not in " \t"
 
 
 def comments_in(text: str) -> list[str]:

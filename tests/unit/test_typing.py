@@ -66,7 +66,7 @@ def test_numbers_and_booleans_stay_what_they_are():
     json = {"name": 2.1, "zip": "01067", "ok": True, "step": 5}
     assert [variable.default for variable in plan.variables.values()][:5] == [31, 10, [2.1, 1000], 2.1, json]
     body = {"price": 2.1, "sizes": [1000]}
-    assert plan.bodies["1"].parameters == {"url": "x", "timeout": 1000, "throwError": False, "requestBody": body}
+    assert plan.bodies["1"].parameters == {"url": "x", "timeout": "1000s", "throwError": False, "requestBody": body}
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,9 @@ class Flows:
         spot = Spot(f"task {(name := self._name(step))}", path)
         self.origins.note(spot)
         self.origins.note(spot, "taskId", "id")
-        refuse_unknown(step, spot, self.origins)
+        # In a task of Google's form, a key that is not known is for the compiler to warn of.
+        googles = dict.fromkeys(map(to_snake, Step.of_the_task)) if step.task else {}
+        refuse_unknown(step.model_copy(update=googles), spot, self.origins)
         self._check_shape(step, spot)
         node = self._node(name, spot, context)
         node.join = step.join
