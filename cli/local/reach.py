@@ -4,6 +4,7 @@ from typing import Any
 
 from cli.files.declarations import SECTIONS, Declaration, from_environment
 from cli.files.documents import Selection, load_for_publishing
+from cli.local.refresh_tokens import warn_of_refresh_tokens
 from cli.server.scratch import open_scratch
 from headrace.errors import HeadraceError
 from headrace.service.connections import Connections
@@ -17,6 +18,7 @@ async def reach_declared(settings: Settings, paths: list[str], names: list[str])
     """The results have the form of the API's."""
     declared = load_for_publishing(Selection(paths)).declarations
     connections = {item.name: item for item in declared if item.section is SECTIONS["connections"]}
+    warn_of_refresh_tokens(declared)
     results = []
     async with open_scratch(settings) as scratch:
         bound = Connections(scratch.vault, Versions(scratch.database), scratch.connectors.test)

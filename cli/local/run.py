@@ -11,6 +11,7 @@ from pathlib import Path
 from cli.arguments import print_json
 from cli.files.documents import Selection, load_first
 from cli.files.inputs import read_inputs
+from cli.local.refresh_tokens import warn_of_refresh_tokens
 from cli.server.embedded import temporal_server
 from cli.server.signals import until_signalled
 from headrace.engine.records import Record, State
@@ -23,6 +24,7 @@ async def run_once(
     settings: Settings, selection: Selection, inputs: list[str], wanted: str | None, asynchronous: bool
 ) -> bool:
     batch, first = load_first(selection)
+    warn_of_refresh_tokens(batch.declarations)
     plan = first.compiled.plan
     trigger = _choose_trigger(plan, wanted)
     given = plan.accept(trigger, read_inputs(inputs, trigger.id, {name: plan.types[name] for name in trigger.inputs}))

@@ -1,6 +1,7 @@
 """The OAuth 2 grants against an authorization server, without a server of ours."""
 
 import asyncio
+import json
 import logging
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
@@ -8,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from activities.http.messages import Request
+from cli.local.reach import reach_declared
 from cli.server.scratch import open_scratch
 from headrace.errors import InvalidError, TaskError, UnavailableError
 from headrace.security.auth_profiles import AuthProfile
@@ -166,3 +168,15 @@ async def test_a_token_that_is_given_during_a_refresh_is_kept(consented, service
     await call
     await consented.call()
     assert service.calls[-1].headers["Authorization"] == "Bearer given"
+
+
+async def test_a_command_that_keeps_nothing_warns_of_a_refresh_token(tmp_path, capsys):
+    client = {"tokenEndpoint": "http://127.0.0.1/token"}
+    profiles = [
+        {"displayName": name, "decryptedCredential": {"oauth2AuthorizationCode": client | {"accessToken": held}}}
+        for name, held in (("renewed", {"refreshToken": "hush"}), ("fixed", {"accessToken": "hush"}))
+    ]
+    (path := tmp_path / "profiles.json").write_text(json.dumps({"authConfigs": profiles}))
+    await reach_declared(Settings(), [str(path)], [])
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "the auth profile renewed has a refreshToken" in warning

@@ -41,6 +41,11 @@ def leave_unfinished(server, stub):
         server.publish(_configured(), "configured", site=site)
     profile = {"displayName": "shop", "decryptedCredential": {"authToken": {"type": "Bearer", "token": "throwaway"}}}
     server.ok("POST", f"{V1}/authConfigs", profile)
+    client = {"tokenEndpoint": f"{_Shop.url}/token", "accessToken": {"refreshToken": "spent"}}
+    profile = {"displayName": "rotating", "decryptedCredential": {"oauth2AuthorizationCode": client}}
+    server.ok("POST", f"{V1}/authConfigs", profile)
+    stub.on("/token", Answer(body={"access_token": "a", "expires_in": 1, "refresh_token": "rotated"}))
+    server.publish(document(post(_Shop, "consented", parameters={"authConfigName": "rotating"})), "consented").call()
     text = [var("text", "STRING", "IN")]
     for name, wait in _WAITS.items():
         flow = document(
@@ -97,3 +102,8 @@ def finish(server, stub):
         server.ok("POST", "/integrations/configured:rollback")
         server.publish(_configured(), "configured").call()
         assert [call.body for call in stub.to("/configured")] == ["blue"]
+
+    if server.http.get("/integrations/consented/versions").is_success:  # Earlier folders lack it.
+        stub.on("/token", Answer(body={"access_token": "a"}))
+        server.ok("POST", "/integrations/consented/events", params={"wait": True})
+        assert "refresh_token=rotated" in stub.to("/token")[-1].body
