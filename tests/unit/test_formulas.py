@@ -265,3 +265,13 @@ def test_a_variable_in_double_quotes_gets_a_warning_and_exact_text_gets_none():
     text = """$a$ = "Hi $n$".RESOLVE_TEMPLATE()\n$b$ = 'Hi $n$'.REPLACE_ALL(".", "")\n$c$ = "Hi $n$\""""
     (warning,) = compiled(text).warnings
     assert "line 3, column 7: $n$ in quotes is not filled in" in warning.message
+
+
+def test_in_steps_a_template_can_name_a_config_value_and_a_plain_text_gets_a_warning():
+    text = '$a$ = {"to": ["$config.desk$"]}.RESOLVE_TEMPLATE()\n$b$ = "to $a$"'
+    flow = {"config": {"desk": "north"}, "outputs": {"a": "json", "b": "json"}, "steps": [{"id": "m", "map": text}]}
+    result = compile_document("flow", flow, KINDS)
+    variables = {"`CONFIG_desk`": "north"}
+    compile_mapping(*result.plan.bodies["m"].parameters.values()).run(variables, variables.__setitem__, math.inf)
+    assert variables["a"] == {"to": ["north"]}
+    assert ["not filled in" in warning.message for warning in result.warnings] == [True]

@@ -23,7 +23,7 @@ from headrace.document.model import SKIP_FAULTS, Document
 from headrace.document.steps import DECLARATIONS, StepsDocument, is_steps_form
 from headrace.document.unquoted import settle
 from headrace.errors import DocumentError, InvalidError, Problem
-from headrace.expressions.formulas import to_mapping
+from headrace.expressions.formulas import slips, to_mapping
 from headrace.expressions.references import is_config
 from headrace.expressions.values import DataType
 from headrace.validation import explain
@@ -148,6 +148,8 @@ def _expand_formulas(made: Made, types: dict[str, DataType], config: ConfigNames
     if made.is_short and made.task["task"] == MAPPING_TASK and MAPPING in parameters:
         text = parameters[MAPPING]
         text = "\n".join(map(str, text)) if isinstance(text, list) else text
+        for slip in slips(text) if isinstance(text, str) else ():
+            origins.findings.warn(made.spot.place, f"parameters.{MAPPING}, {slip.position}", slip.message)
         try:
             parameters[MAPPING] = text if isinstance(text, dict) else to_mapping(str(text), types, rename)
         except InvalidError as error:

@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from headrace import limits
 from headrace.errors import InvalidError
@@ -13,6 +14,7 @@ from headrace.expressions.formulas import families, sugar
 from headrace.expressions.formulas.cursor import Cursor, UnreadableError, shown
 from headrace.expressions.formulas.families import COMPARISON, FALLBACK, JOIN, NEGATION, OPERATORS, SIGN, WHOLE
 from headrace.expressions.formulas.faults import Fault
+from headrace.expressions.formulas.slips import NAME_IN_TEXT
 from headrace.expressions.formulas.to_rows import write_rows
 from headrace.expressions.formulas.tokens import Token, split_formulas
 from headrace.expressions.formulas.tree import (
@@ -202,10 +204,19 @@ class _Parser:
                 raise cursor.unexpected(cursor.peek(), "the name of a function or of a member")
             elif self._is_call(0):
                 call = self._call(value)
+                if call.name == "RESOLVE_TEMPLATE" and isinstance(value.start, Literal):
+                    value = Chain(Literal(self._renamed(value.start.value)), value.calls)
             else:
                 call = Call("jsonFunction", "GET_PROPERTY", (Chain(Literal(self._member())),))
             value = self._then(token, value, call)
         return value
+
+    def _renamed(self, template: Any) -> Any:
+        if isinstance(template, dict):
+            return {key: self._renamed(item) for key, item in template.items()}
+        if isinstance(template, list):
+            return list(map(self._renamed, template))
+        return NAME_IN_TEXT.sub(lambda name: self._rename(name[0]), template) if isinstance(template, str) else template
 
     def _is_call(self, ahead: int) -> bool:
         return self._cursor.peek(ahead + 1).text in ("(", ":")

@@ -13,7 +13,7 @@ NAME_IN_TEXT = re.compile(r"\$[A-Za-z_`][\w`.\[\]-]{0,200}\$")
 def slips(text: str) -> list[Fault]:
     """Warnings for a text that `to_mapping` takes. Everywhere else in a flow, "Hello $name$" would be filled in."""
     found = []
-    for tokens in split_formulas(text):
+    for tokens in split_formulas(text[: limits.FORMULAS_LENGTH]):
         for token in () if any(token.text == "RESOLVE_TEMPLATE" for token in tokens) else tokens:
             if token.text.startswith('"') and (name := NAME_IN_TEXT.search(token.text)):
                 remedy = "join it with +, add .RESOLVE_TEMPLATE(), or use single quotes if it is meant as text"
