@@ -7,14 +7,17 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 
 import psutil
+import yaml
 
+from benchmarks.crowd import call_at_once
 from benchmarks.harness import Figure, fresh_server, report
 from headrace.limits import MB, VALUE_BYTES
 from tests.support.documents import document, post, task, var
-from tests.support.server import Execution, Integration, Server, unique
+from tests.support.server import V1, Execution, Integration, Server, unique
 from tests.support.stubs import Answer, Service
 from tests.support.waiting import eventually
 
@@ -38,13 +41,14 @@ def _peak_memory(server: Server) -> Figure:
     return Figure("  peak memory", peak // 1024, "MB")
 
 
-def _latency(flow: Integration) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        flow.call()
-        return time.perf_counter() - began
+def _seconds_to_answer(flow: Integration) -> float:
+    began = time.perf_counter()
+    flow.call()
+    return time.perf_counter() - began
 
-    return statistics.median(once() for _ in range(21))
+
+def _latency(flow: Integration) -> float:
+    return statistics.median(_seconds_to_answer(flow) for _ in range(21))
 
 
 def _replies(server: Server, stub: Service, count: int, label: str, answer: Answer, end: str) -> Iterator[Figure]:
@@ -90,6 +94,41 @@ def hung_calls(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
     yield _peak_memory(server)
 
 
+def _crowd(server: Server, stub: Service, label: str, callers: int, wait: bool, again_for: float) -> Iterator[Figure]:
+    quiet = server.publish(document(post(stub, "quiet")))
+    busy = server.publish(document(post(stub, "busy", body="$n$"), variables=[_N]))
+    idle, beside = _latency(quiet), []
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        crowd = pool.submit(
+            call_at_once, f"{server.url}/integrations/{busy.name}/events?wait={wait}", callers, again_for
+        )
+        eventually(lambda: stub.to("/busy"), 60)
+        while not crowd.done():
+            beside.append(_seconds_to_answer(quiet))
+            time.sleep(0.25)
+    accepted = sorted(reply.n for reply in crowd.result() if reply.status < 300)
+    refused = [reply for reply in crowd.result() if reply.status >= 300]
+    eventually(lambda: len(stub.to("/busy")) >= len(accepted), 600)
+    assert sorted(int(call.body) for call in stub.to("/busy")) == accepted, "not exactly the accepted ones ran, once"
+    assert all(reply.status in (429, 503) and reply.says_when_to_retry for reply in refused), refused
+    yield Figure(f"{callers:,} {label}: accepted, and run once", len(accepted), "")
+    yield Figure("  refused, and not run", len(refused), "")
+    yield Figure("  the slowest refusal", max((reply.seconds for reply in refused), default=0.0), "s")
+    yield Figure(
+        f"  a quiet flow, against its {idle * 1000:.0f} ms when idle", statistics.median(beside) / idle, "times", 10
+    )
+    yield Figure("  its slowest answer", max(beside), "s")
+    yield _peak_memory(server)
+
+
+def flood(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
+    return _crowd(server, stub, "events at once", int(1500 * scale), wait=False, again_for=0)
+
+
+def waiting_callers(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
+    return _crowd(server, stub, "synchronous callers", int(300 * scale), wait=True, again_for=30)
+
+
 def multiplying_flow(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
     name = unique()
     again = {"workflowName": name, "triggerId": "api_trigger/main"}
@@ -114,8 +153,27 @@ def large_event(server: Server, stub: Service, scale: float) -> Iterator[Figure]
     yield _peak_memory(server)
 
 
+def large_document(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
+    text = yaml.safe_dump(document(*(post(stub, f"call-{n}") for n in range(int(10_000 * scale)))))
+    began = time.perf_counter()
+    reply = server.http.post(f"{V1}/integrations/large/versions:upload", json={"content": text})
+    assert reply.status_code == 400 and "1,000" in reply.text, reply.text[:2000]
+    yield Figure(f"{len(text) / MB:.0f} MB of YAML with too many tasks, refused", time.perf_counter() - began, "s")
+    yield _peak_memory(server)
+
+
 CASES: dict[str, Case] = {
-    case.__name__: case for case in (large_replies, replies_past_the_limit, hung_calls, multiplying_flow, large_event)
+    case.__name__: case
+    for case in (
+        large_replies,
+        replies_past_the_limit,
+        hung_calls,
+        flood,
+        waiting_callers,
+        multiplying_flow,
+        large_document,
+        large_event,
+    )
 }
 
 
