@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from activities.http.client import Http
-from activities.http.messages import NotSentError, Pairs, Reply, Request, UnreadableReplyError
+from activities.http.messages import Pairs, Reply, Request, UnreadableReplyError
 from headrace.errors import InvalidError, TaskError
 from headrace.expressions.parameter_maps import entries
 from headrace.expressions.values import to_number, to_text
@@ -15,10 +15,6 @@ from headrace.security.auth_profiles import AccessToken, OAuth2
 
 TIMEOUT_SECONDS = 60
 _LONGEST_LIFE = 365 * 86400
-
-
-class NoAnswerError(TaskError):
-    """The provider may have issued tokens that never arrived."""
 
 
 def consent_url(name: str, client: OAuth2, redirect_uri: str, state: str) -> str:
@@ -40,8 +36,7 @@ async def ask(http: Http, name: str, client: OAuth2, grant: dict[str, str], tls:
     try:
         reply = await http.send(request)
     except TaskError as error:
-        kind = TaskError if isinstance(error, NotSentError) else NoAnswerError
-        raise kind(f"{failure}: {error}", error.code) from None
+        raise TaskError(f"{failure}: {error}", error.code) from None
     return _issued(reply, failure)
 
 
@@ -74,7 +69,7 @@ def _issued(reply: Reply, failure: str) -> AccessToken:
         answer = reply.json_object()
     except UnreadableReplyError as error:
         if reply.status < 300:
-            raise NoAnswerError(f"{failure}: {error}", error.code) from None
+            raise TaskError(f"{failure}: {error}", error.code) from None
         answer = {}
     if reply.status >= 300 or not answer.get("access_token"):
         # Only the standard error code is passed on. The rest of the reply may repeat what we sent.
@@ -82,9 +77,8 @@ def _issued(reply: Reply, failure: str) -> AccessToken:
         reason = f" ({code})" if re.fullmatch(r"[a-z_]{1,40}", code) else ""
         if code == "invalid_grant":
             reason += "; its consent or password is no longer valid, so give it again"
-        kind = NoAnswerError if reply.status == 504 else TaskError  # A gateway gave up waiting for the answer.
         message = f"{failure}: {reply.request} answered {reply.status_line}{reason}"
-        raise kind(message, reply.status if reply.status >= 429 else 401)
+        raise TaskError(message, reply.status if reply.status >= 429 else 401)
     seconds = to_number(answer.get("expires_in"))
     return AccessToken(
         access_token=to_text(answer["access_token"]),

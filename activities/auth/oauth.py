@@ -59,10 +59,8 @@ async def _consented_token(
         if client.held.access_token and (token := _as_token(client.held)).is_fresh and token != refused:
             return token
         if client.renewing_until < time.time():
-            if cause := client.why_consent_is_needed:
-                raise TaskError(
-                    f"the auth profile {item.name} needs consent, as {cause}; run `headrace profiles authorize`", 401
-                )
+            if client.needs_consent:
+                raise TaskError(f"the auth profile {item.name} needs consent; run `headrace profiles authorize`", 401)
             if renewed := await _to_its_end(_renew(http, vault, item, tls)):
                 return renewed
         await asyncio.sleep(_LOOK_AGAIN_SECONDS)
@@ -80,8 +78,7 @@ async def _renew(http: Http, vault: Vault, item: Item, tls: SSLContext | None) -
     def mark(current: Item) -> tuple[str, Body]:
         if current.body != item.body:
             raise ConflictError("the profile has changed")
-        until = time.time() + _RENEWING_SECONDS
-        return _edited(current, renewing_until=until, unanswered_token=client.held.refresh_digest)
+        return _edited(current, renewing_until=time.time() + _RENEWING_SECONDS)
 
     try:
         await vault.change("auth profile", item.id, mark)
@@ -89,21 +86,18 @@ async def _renew(http: Http, vault: Vault, item: Item, tls: SSLContext | None) -
         return None
     try:
         issued = await grants.ask(http, item.name, client, grant, tls)
-    except grants.NoAnswerError:
+    except HeadraceError:
+        # If the answer was lost, so is the new token. Sending the old one again is then the only chance.
         await _end_turn(vault, item)
         raise
-    except HeadraceError:
-        await _end_turn(vault, item, unanswered_token=client.unanswered_token)
-        raise
     issued.refresh_token = issued.refresh_token or refresh_token
-    reusable = issued.refresh_digest if issued.refresh_token == refresh_token else ""
-    await _end_turn(vault, item, **_holding(client, issued), reusable_token=reusable)
+    await _end_turn(vault, item, **_holding(client, issued))
     return _as_token(issued)
 
 
 def _holding(client: OAuth2, issued: AccessToken) -> dict[str, Any]:
     spent = client.spent_token or client.held.refresh_digest
-    return {"access_token": issued, "auth_code": "", "renewing_until": 0, "unanswered_token": "", "spent_token": spent}
+    return {"access_token": issued, "auth_code": "", "renewing_until": 0, "spent_token": spent}
 
 
 async def _end_turn(vault: Vault, item: Item, **changes: Any) -> None:

@@ -14,7 +14,7 @@ import aiohttp
 from yarl import URL
 
 from activities.http.guard import AddressGuard
-from activities.http.messages import NotSentError, Pairs, Reply, Request
+from activities.http.messages import Pairs, Reply, Request
 from activities.http.urls import escape
 from headrace import limits, tracing
 from headrace.bodies import unpack
@@ -85,12 +85,12 @@ class Http:
             async with asyncio.timeout(seconds):
                 return await self._follow(request, url, summary, body)
         except aiohttp.ConnectionTimeoutError:
-            raise NotSentError(f"{summary} timed out while connecting", 504) from None
+            raise TaskError(f"{summary} timed out while connecting", 504) from None
         except TimeoutError:
             raise TaskError(f"{summary} timed out (its limit is {seconds:g} s)", 504) from None
         except aiohttp.ClientConnectorError as error:
             denied = "HEADRACE_DENY_NETWORKS" in str(error.os_error)
-            raise NotSentError(f"{summary} could not connect: {error.os_error}", 403 if denied else 503) from None
+            raise TaskError(f"{summary} could not connect: {error.os_error}", 403 if denied else 503) from None
         except (aiohttp.ClientError, ValueError) as error:
             # These two would print the whole URL.
             quiet = isinstance(error, aiohttp.ClientResponseError | aiohttp.InvalidURL)

@@ -30,10 +30,6 @@ class Request:
     secret_base: str = ""  # The start of a URL whose path no message may show.
 
 
-class NotSentError(TaskError):
-    """No connection was made, so without redirects the call has had no effect."""
-
-
 class UnreadableReplyError(TaskError):
     """The call was answered, so it has probably had its effect, but the body cannot be had."""
 

@@ -14,7 +14,7 @@ from headrace.errors import InvalidError, UnsupportedError
 # What a reply may show of a credential. Anything not named here counts as a secret.
 _SHOWN = {
     *("credentialType", "username", "type", "jwtHeader", "clientId", "tokenEndpoint", "authEndpoint", "scope"),
-    *("requestType", "resendRefreshToken", "serviceAccount", "serviceAccountEmail", "audience"),
+    *("requestType", "serviceAccount", "serviceAccountEmail", "audience"),
 }
 _MEMBERS = {
     "AUTH_TOKEN": "auth_token",
@@ -89,24 +89,16 @@ class OAuth2(Part):
     auth_params: dict[str, Any] = {}
     auth_code: str = ""
     access_token: AccessToken | None = None
-    resend_refresh_token: bool = False  # For a provider that takes a used one again, when its answer was lost.
     renewing_until: SkipJsonSchema[float] = 0  # Set by the worker that is spending the refresh token.
     spent_token: SkipJsonSchema[str] = ""  # A digest of the refresh token that was given, once it has been used.
-    unanswered_token: SkipJsonSchema[str] = ""  # A digest of the one that was sent, until the answer is here.
-    reusable_token: SkipJsonSchema[str] = ""  # A digest of one that the provider did not replace when it was used.
 
     @property
     def held(self) -> AccessToken:
         return self.access_token or AccessToken()
 
     @property
-    def why_consent_is_needed(self) -> str:
-        """Empty when a new access token can be asked for. It holds while no worker is renewing."""
-        if not (digest := self.held.refresh_digest):
-            return "" if self.auth_code else "it has no refresh token"
-        if digest == self.unanswered_token and digest != self.reusable_token and not self.resend_refresh_token:
-            return "the answer to its last refresh was lost, and without resendRefreshToken no token is sent twice"
-        return ""
+    def needs_consent(self) -> bool:
+        return not (self.held.refresh_token or self.auth_code)
 
 
 class ServiceAccount(Part):

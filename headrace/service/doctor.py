@@ -154,11 +154,11 @@ class Doctor:
         items, findings = await self.connections.vault.all("auth profile"), []
         for item in items:
             client = AuthProfile.model_validate(item.body).decrypted_credential.oauth2_authorization_code
-            if client and client.renewing_until < time.time() and (cause := client.why_consent_is_needed):
+            if client and client.renewing_until < time.time() and client.needs_consent:
                 if client.held.access_token and not (client.held.access_token_expire_time or client.held.refresh_token):
                     continue  # Some providers give one token for good.
                 remedy = f"Run `headrace profiles authorize {shlex.quote(item.name)}`"
-                findings.append(Finding(f"auth profile {item.name}", "failed", f"it needs consent, as {cause}", remedy))
+                findings.append(Finding(f"auth profile {item.name}", "failed", "it needs consent", remedy))
         known, users = (
             {key for item in items for key in (item.id, item.name)},
             await self.connections.users("auth profile"),

@@ -101,35 +101,31 @@ async def test_the_address_guard_holds_for_token_requests(service):
     async with open_scratch(Settings(deny_networks="127.0.0.0/8")) as scratch:
         profile = Profile(scratch, service)
         await profile.apply(accessToken={"refreshToken": "r"})
-        for _ in range(2):  # The token was not sent, so it is not in doubt.
-            with pytest.raises(TaskError, match=r"got no token.*HEADRACE_DENY_NETWORKS") as caught:
-                await profile.call()
+        with pytest.raises(TaskError, match=r"got no token.*HEADRACE_DENY_NETWORKS") as caught:
+            await profile.call()
     assert (caught.value.code, service.calls) == (403, [])
 
 
 @pytest.mark.parametrize(
     "how", [lambda answer: Answer(504), lambda answer: replace(answer, headers={"Content-Length": 9999})]
 )
-async def test_a_rotating_token_is_not_sent_again_when_its_answer_is_lost(consented, how):
+async def test_a_lost_answer_that_costs_the_consent_says_so(consented, how):
     await consented.lose_an_answer(how)
-    await consented.apply()
-    with pytest.raises(TaskError, match="needs consent, as the answer to its last refresh was lost") as caught:
+    with pytest.raises(TaskError, match="no longer valid, so give it again") as caught:
         await consented.call()
-    assert (caught.value.code, len(consented.provider.presented)) == (401, 1)
+    assert caught.value.code == 401
     await consented.consent()
     assert await consented.call() == "read write"
 
 
-async def test_a_provider_that_forgives_may_be_asked_again(consented):
+async def test_a_lost_answer_costs_no_consent_where_the_provider_has_a_grace_period(consented):
     consented.provider.forgives = True
     await consented.lose_an_answer()
-    await consented.apply(resendRefreshToken=True)
     assert await consented.call() == "read write"
 
 
 async def test_a_token_that_does_not_rotate_outlives_a_lost_answer(consented):
     consented.provider.rotates = False
-    await consented.call()
     await consented.lose_an_answer()
     assert await consented.call() == "read write"
 

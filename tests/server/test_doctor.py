@@ -77,7 +77,7 @@ def test_profiles_that_are_missing_or_need_consent(deployed, service):
     flow = deployed.publish(document(post(service, "a", parameters={"authConfigName": "absent"})))
     findings = deployed.ok("POST", "/doctor")["findings"]
     assert {item["check"]: item["message"] for item in findings if "profile" in item["check"]} == {
-        "auth profile new": "it needs consent, as it has no refresh token",
+        "auth profile new": "it needs consent",
         "auth profile absent": f"it does not exist, and is used by {flow.name}",
     }
     assert service.calls == []
