@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from api.access import Who
+from api.access import Who, require
 from api.google.versions import PublishOptions, Upload, remarks
 from api.service import UsesService
 from api.wire import Json, JsonRoute
@@ -13,6 +13,7 @@ from headrace.compiler.config import short_name
 from headrace.convert import Target
 from headrace.document.comparing import Change
 from headrace.errors import Problem
+from headrace.service.integrations import shown_source_of, source_of
 from headrace.service.payload import Payload
 from headrace.service.publishing import Outcome, refuse_warnings
 from headrace.service.use_cases import Service
@@ -55,7 +56,9 @@ class Rollback(Payload):
 
 
 def _render(outcome: Outcome, of_request: list[Problem]) -> dict[str, Any]:
-    return {"changed": outcome.changed, "warnings": [], **remarks(outcome, of_request)}
+    problems = [problem.as_data() for problem in (*of_request, *outcome.warnings)]
+    about = {"problems": problems} if problems else {}
+    return {"changed": outcome.changed, "warnings": [], **remarks(outcome, of_request), **about}
 
 
 def _render_change(change: Change) -> dict[str, Any]:
@@ -121,6 +124,22 @@ async def list_versions(
     found = await service.integrations.versions_of(name)
     page = [await _render_version(service, version) for version in found[offset : offset + size]]
     return Json({"versions": page} | ({"nextPageToken": str(offset + size)} if found[offset + size :] else {}))
+
+
+@router.get("/integrations/{name}/source")
+async def get_source(
+    request: Request,
+    service: UsesService,
+    name: str,
+    number: Annotated[int | None, Query(alias="version", description="By default, the published one")] = None,
+    unmasked: Annotated[bool, Query(description="For admins: with the masked values")] = False,
+) -> Json:
+    """A version's text as it was written, with its comments. Masked values are left out."""
+    if unmasked:
+        require(request)
+    version = await service.integrations.numbered(name, number)
+    source = await (source_of(version) if unmasked else shown_source_of(version))
+    return Json({"version": version.number, "content": source.text, "fileFormat": source.format})
 
 
 @router.post("/integrations/{name}:rollback")

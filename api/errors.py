@@ -8,8 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from api.wire import Json
+from headrace import limits
 from headrace.engine.records import CANCELLED, Record, State
-from headrace.errors import HeadraceError, InDoubtError
+from headrace.errors import DocumentError, HeadraceError, InDoubtError, StrictError
 from headrace.validation import list_faults
 
 _STATUSES = {
@@ -38,7 +39,9 @@ def error_reply(code: int, message: str, status: str = "", **more: Any) -> Json:
 
 
 def reply_to(error: HeadraceError) -> Json:
-    about = {}
+    about: dict[str, Any] = {}
+    if isinstance(error, DocumentError | StrictError):
+        about = {"problems": [problem.as_data() for problem in error.problems[: limits.PROBLEMS_SHOWN]]}
     if isinstance(error, InDoubtError):
         about = {"executionId": error.execution_id} | ({"idempotencyKey": error.key} if error.key else {})
     reply = error_reply(error.code, error.message, **about)

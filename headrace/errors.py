@@ -1,5 +1,7 @@
 """The exception tree. Each error carries the HTTP status that stands for it, in replies and in `ErrorInfo`."""
 
+import dataclasses
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -119,6 +121,17 @@ class PermanentError(TaskError):
 
 
 @dataclass(frozen=True)
+class Position:
+    """In a file, from 1."""
+
+    line: int
+    column: int
+    end_column: int  # After the last character at fault.
+    excerpt: str = ""  # Of the line, without values that may be secrets.
+    excerpt_column: int = 1  # Where the excerpt begins.
+
+
+@dataclass(frozen=True)
 class Problem:
     """One finding about a document: the task or trigger, its field, what is wrong and what to do."""
 
@@ -126,6 +139,39 @@ class Problem:
     field: str
     message: str
     severity: Literal["invalid", "not supported", "warning"] = "invalid"
+    text: str = dataclasses.field(default="", compare=False)  # What is at fault, as it is written.
+    position: Position | None = dataclasses.field(default=None, compare=False)
+    compiled_place: str = dataclasses.field(default="", compare=False)  # Where `place` has been put into other words.
+
+    @property
+    def subject(self) -> str:
+        return self.compiled_place or self.place
+
+    @property
+    def line(self) -> int:
+        return self.position.line if self.position else 0
+
+    @property
+    def column(self) -> int:
+        return self.position.column if self.position else 0
+
+    def as_data(self) -> dict[str, str | int]:
+        """For programs, such as editors."""
+        data: dict[str, str | int] = {
+            "place": self.place,
+            "field": self.field,
+            "message": shorten(self.message),
+            "severity": self.severity,
+        }
+        if at := self.position:
+            data |= {"line": at.line, "column": at.column, "endColumn": at.end_column, "text": self.text}
+        if meant := re.search(r"did you mean ([^?]+)\?", self.message):
+            data["suggestion"] = meant[1]
+        return data
+
+    def with_its_line(self) -> str:
+        says_it = f"line {self.line} column {self.column}" in self.message
+        return f"{self} (line {self.line}, column {self.column})" if self.position and not says_it else str(self)
 
     def __str__(self) -> str:
         where = ", ".join(part for part in (self.place, self.field) if part)
@@ -139,7 +185,8 @@ def count_warnings(count: int) -> str:
 class StrictError(InvalidError):
     """Warnings that the caller asked to count as errors."""
 
-    def __init__(self, count: int, lines: str = "") -> None:
+    def __init__(self, count: int, lines: str = "", problems: Iterable[Problem] = ()) -> None:
+        self.problems = list(problems)
         message = f"nothing was published, since strict mode found {count_warnings(count)}"
         super().__init__(f"{message}:\n{lines}" if lines else message)
 
@@ -149,7 +196,7 @@ class DocumentError(InvalidError):
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)
-        lines = [str(problem) for problem in self.problems[: limits.PROBLEMS_SHOWN]]
+        lines = [problem.with_its_line() for problem in self.problems[: limits.PROBLEMS_SHOWN]]
         if hidden := len(self.problems) - len(lines):
             lines.append(f"... and {hidden:,} more")
         super().__init__("\n".join(lines))

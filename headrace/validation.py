@@ -1,5 +1,6 @@
 """Reads data into a model, and puts pydantic's errors into our own words."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from headrace.errors import InvalidError
 from headrace.expressions.values import check_value, quote
+from headrace.spelling import nearest
 
 M = TypeVar("M", bound=BaseModel)
 _FAULTS_SHOWN = 20
@@ -22,11 +24,19 @@ def explain(error: ErrorDetails) -> str:
         return "it is required"
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         return f"{quote(error['input'])} should be an object"
-    return f"{quote(error['input'])} {error['msg'].removeprefix('Input ').removeprefix('String ')}"
+    message = f"{quote(error['input'])} {error['msg'].removeprefix('Input ').removeprefix('String ')}"
+    choices = re.findall(r"'([^']+)'", error["msg"]) if error["type"] in ("literal_error", "enum") else []
+    meant = isinstance(error["input"], str) and nearest(error["input"], choices)
+    return f"{message}; did you mean {meant}?" if meant else message
 
 
 def field_path(location: Iterable[int | str]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+
+
+def path_of_field(field: str) -> tuple[int | str, ...]:
+    """The reverse of `field_path`, as far as no key holds a dot."""
+    return tuple(key or int(index) for index, key in re.findall(r"\[(\d{1,9})\]|([^.\[\]]+)", field))
 
 
 def list_faults(errors: Iterable[Any], prefix: str = "", whole: str = "") -> str:

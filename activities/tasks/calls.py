@@ -90,6 +90,21 @@ class CallingTask(EffectTask):
     def _callee(self) -> Need:
         return Need(what="integration", name=self.workflow_name, trigger=self.trigger_id)
 
+    @property
+    def _passed(self) -> Pairs:
+        """The variables that it passes on, and their names there."""
+        return [pair for name, pairs in self if name.startswith("request_") for pair in pairs]
+
+    def hands_over(self) -> Iterable[str]:
+        elements = [value for name, value in self if name in ("iteration_element_mapping", "subworkflow_input")]
+        return [*elements, *(() if self.shares_variables else targets(self._passed))]
+
+    def written_by_hand(self, verbatim: dict[str, Any]) -> dict[str, Any]:
+        """Nested steps are given what they read, so a name that is wrong there is reported there."""
+        passed = [] if self.shares_variables else [f"${source}$" for source, _ in self._passed]
+        conditions = {key: value for key, value in verbatim.items() if key == "whileCondition"}
+        return conditions | {key: passed for key in verbatim if key.startswith("request")}
+
     def needs(self) -> Iterable[Need]:
         return [self._callee] if self.workflow_name else []
 

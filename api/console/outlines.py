@@ -10,6 +10,7 @@ from cachetools import FIFOCache
 from api.console.graph import Drawing, draw
 from headrace.compiler import Compiled, draft_plan
 from headrace.compiler.config import DeclaredConfig
+from headrace.compiler.locating import locate
 from headrace.document.comparing import Secrets
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.engine.records import Record
@@ -44,7 +45,7 @@ class Outline:
     @property
     def errors_in_the_file(self) -> list[Problem]:
         """The others are mended by giving another config value."""
-        return [error for error in self.errors if not is_config(error.place.removeprefix("variable "))]
+        return [error for error in self.errors if not is_config(error.subject.removeprefix("variable "))]
 
 
 def _read(data: dict[str, Any]) -> Document:
@@ -69,7 +70,8 @@ async def outline_of(service: Service, version: Version, given: Variables | None
         secrets.keys |= hidden
         document = _read(secrets.hide(data))
         scrub = scrubber([*secrets.values(), *(config.get(key) for key in secrets.keys)])
-        problems = [replace(item, message=scrub(item.message)) for item in (*findings.errors, *findings.warnings)]
+        found = locate([*findings.errors, *findings.warnings], source, version.integration, service.publisher.kinds)
+        problems = [replace(item, message=scrub(item.message)) for item in found]
         own = DeclaredConfig(data).own
         other = {
             key: config[key] for key in own if config.get(key) is not None and not same(config[key], own[key].default)
@@ -77,7 +79,7 @@ async def outline_of(service: Service, version: Version, given: Variables | None
         return Outline(plan, document, draw(plan, document), problems, secrets.keys, own, other)
 
     outline = await asyncio.to_thread(work)
-    return replace(outline, problems=await service.publisher.warnings(Compiled(outline.plan, outline.problems)))
+    return replace(outline, problems=await service.publisher.warnings(Compiled(outline.plan, outline.problems), source))
 
 
 async def drawing_of(service: Service, record: Record, with_conditions: bool) -> Drawing:

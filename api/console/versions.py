@@ -1,6 +1,7 @@
 """An integration's graph and versions: publishing, comparing, downloading and going back to them."""
 
 import asyncio
+import re
 from collections import defaultdict
 
 from fastapi import Request, Response
@@ -8,19 +9,22 @@ from starlette.datastructures import FormData
 
 from api.access import Who
 from api.console.fields import Field, field_for, values_of
-from api.console.formats import pretty, url
+from api.console.formats import url
 from api.console.graph import describe_policy
 from api.console.outlines import Outline, outline_of
 from api.console.pages import back, console_router, download, go, page
 from api.service import UsesService
 from headrace import limits
-from headrace.document.withholding import without_masked
 from headrace.errors import InvalidError, Problem
 from headrace.service.config_values import Given
 from headrace.service.integrations import source_of
+from headrace.service.texts import without_masked_values
 from headrace.store.versions import Version, VersionState
 
 router = console_router("/console/integrations/{name}")
+
+_SHOWN_CHARACTERS = 500_000
+_SHOWN_LINES = 10_000
 
 
 def _published(found: list[Version]) -> Version | None:
@@ -39,7 +43,7 @@ async def show(request: Request, service: UsesService, name: str, version: str =
     outline = await outline_of(service, shown)
     problems = defaultdict(list)
     for problem in outline.problems:
-        problems[problem.place].append(problem)
+        problems[problem.subject].append(problem)
     return await page(
         request,
         "integration.html",
@@ -85,10 +89,31 @@ async def list_versions(request: Request, service: UsesService, name: str, old: 
 async def download_version(service: UsesService, name: str, version_id: str) -> Response:
     version = await service.integrations.version(name, version_id)
     source = await source_of(version)
-    masked = await asyncio.to_thread(without_masked, source.data)
-    if masked == source.data:
-        return download(f"{name}+{version.number}.{source.format.lower()}", source.text)
-    return download(f"{name}+{version.number}+masked.json", pretty(masked))
+    shown = await asyncio.to_thread(without_masked_values, source)
+    return download(
+        f"{name}+{version.number}{'' if shown is source else '+masked'}.{source.format.lower()}", shown.text
+    )
+
+
+@router.get("/source")
+async def show_source(request: Request, service: UsesService, name: str, version: str = "") -> Response:
+    found = await service.integrations.versions_of(name)
+    shown = await service.integrations.version(name, version) if version else _published(found) or found[0]
+    text = (await asyncio.to_thread(without_masked_values, await source_of(shown))).text
+    problems = defaultdict(list)
+    for problem in (await outline_of(service, shown)).problems[: limits.PROBLEMS_SHOWN]:
+        problems[problem.line].append(problem)
+    lines = re.split(r"\r\n?|\n", text[:_SHOWN_CHARACTERS].rstrip())
+    return await page(
+        request,
+        "source.html",
+        name=name,
+        published=_published(found),
+        version=shown,
+        lines=lines[:_SHOWN_LINES],
+        is_cut=len(text) > _SHOWN_CHARACTERS or len(lines) > _SHOWN_LINES,
+        problems=problems,
+    )
 
 
 @router.post("/versions/{version_id}/publish")

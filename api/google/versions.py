@@ -173,12 +173,12 @@ async def download(
     files: Files = [],  # noqa: B006
     unmasked: Annotated[bool, Query(description="For admins: with the masked values. Headrace's own")] = False,
 ) -> Json:
-    """The text that was uploaded, or its translation into the other format. Masked values are left out."""
+    """The text that was uploaded, translated where it is steps or in the other format. Masked values are left out."""
     if unmasked:
         require(request)
     version = await service.integrations.version(name, version_id)
     source = await (source_of(version) if unmasked else shown_source_of(version))
-    content = await asyncio.to_thread(source.text_as, as_format(file_format or version.format))
+    content = await service.integrations.text_in_googles_form(version, source, as_format(file_format or version.format))
     texts = {
         "INTEGRATION": content,
         "INTEGRATION_CONFIG_VARIABLES": json_text(await service.integrations.shown_config(version)),

@@ -61,8 +61,13 @@ def _secret_fields(declaration: Declaration, batch: Batch) -> list[str]:
 def _warnings_of(reply: Reply, item: Loaded, batch: Batch) -> list[str]:
     """The server cannot know what else the batch holds."""
     plan = item.compiled.plan
-    ahead = {*map(str, unmet_needs(plan, ()))} - {*map(str, unmet_needs(plan, batch.holds))}
+    ahead = {*map(str, item.located(set(unmet_needs(plan, ())) - set(unmet_needs(plan, batch.holds))))}
     return [line for line in reply["warnings"] if line not in ahead]
+
+
+def _with_lines(item: Loaded, warnings: list[str]) -> list[str]:
+    placed = {str(problem): problem.with_its_line() for problem in item.compiled.warnings}
+    return [f"{item.path}: {placed.get(line, line)}" for line in dict.fromkeys(warnings)]
 
 
 @dataclass(frozen=True)
@@ -103,9 +108,9 @@ class Applying:
     def _refuse_warnings(self, batch: Batch, previews: list[Reply]) -> None:
         """Before anything is applied. Those of the batch and of the environment have been shown."""
         lines = [
-            f"{item.path}: {line}"
+            line
             for item, reply in zip(batch.loaded, previews, strict=True)
-            for line in dict.fromkeys([*map(str, item.compiled.warnings), *_warnings_of(reply, item, batch)])
+            for line in _with_lines(item, [*map(str, item.compiled.warnings), *_warnings_of(reply, item, batch)])
         ]
         for line in lines:
             typer.secho(line, fg="yellow", err=True)
@@ -170,9 +175,7 @@ class Applying:
     def _report(self, batch: Batch, item: Loaded, reply: Reply, heading: str) -> Reply:
         warnings = _warnings_of(reply, item, batch)
         report(item.path, [problem for problem in item.compiled.warnings if str(problem) not in warnings])
-        self._say(
-            *(f"{item.path}: {line}" for line in warnings), heading, *(f"  {note}" for note in reply.get("notes", ()))
-        )
+        self._say(*_with_lines(item, warnings), heading, *(f"  {note}" for note in reply.get("notes", ())))
         return {"name": item.compiled.plan.integration, **reply, "warnings": warnings}
 
     def _say(self, *lines: str) -> None:

@@ -149,7 +149,7 @@ def convert(
 
 
 def schema(_: TaskModules = None) -> None:
-    """Print the JSON Schema of a document, for editors."""
+    """Print the JSON Schema of flows and their test cases, for editors."""
     from cli.extensions import extensions
     from headrace.compiler.schema import document_schema
 

@@ -1,5 +1,6 @@
 """The commands for an integration's versions."""
 
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -8,7 +9,7 @@ from cli.arguments import AsJson, Url, local_time, plain_text, print_json
 from cli.commands.session import ask, fetch_all, segment, show_list
 from headrace.errors import shorten
 
-versions = typer.Typer(name="versions", help="List an integration's versions, and go back to one.")
+versions = typer.Typer(name="versions", help="List an integration's versions, show one, and go back to one.")
 
 _STATES = {"ACTIVE": "published", "SNAPSHOT": "retired", "DRAFT": "draft"}
 
@@ -35,6 +36,23 @@ def list_versions(
         "Given config values": _given_values,
     }
     show_list(found, as_json, columns, "It has no version.")
+
+
+@versions.command()
+def show(
+    integration: str,
+    version: Annotated[int | None, typer.Argument(min=1, help="By default, the published one.")] = None,
+    unmasked: Annotated[bool, typer.Option("--unmasked", help="With its masked values. For admins.")] = False,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a version's text as it was written, with its comments."""
+    reply = ask(url, "GET", f"/integrations/{segment(integration)}/source", version=version, unmasked=unmasked)
+    if as_json:
+        return print_json(reply)
+    if sys.stdout.isatty():
+        return typer.echo("\n".join(map(plain_text, reply["content"].splitlines())))
+    return typer.echo(reply["content"].encode(), nl=False)
 
 
 @versions.command()

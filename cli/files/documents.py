@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 import typer
 
@@ -12,8 +14,10 @@ from cli.files.config_values import FOLDER, ConfigOptions, ConfigSources, Docume
 from cli.files.declarations import Declaration, declarations_in, in_order
 from cli.files.scaffold import is_scaffold, read_scaffold
 from cli.files.unused import declaration_warnings, section_warnings
+from headrace import limits
 from headrace.compiler import Compiled, compile_document, draft_plan
 from headrace.compiler.cases import case_warnings, short_case_errors
+from headrace.compiler.locating import locate
 from headrace.document.cases import Case
 from headrace.document.model import SKIP_FAULTS
 from headrace.document.short_cases import ShortCases, expand_cases, holds_short_cases, read_short_cases
@@ -79,6 +83,11 @@ class Loaded:
     config: DocumentConfig
     compiled: Compiled
 
+    def located(self, problems: Iterable[Problem]) -> list[Problem]:
+        if self.path.is_dir():
+            return list(problems)
+        return locate(problems, self.source, self.compiled.plan.integration, extensions().kinds)
+
 
 @dataclass(frozen=True)
 class CaseFile:
@@ -87,6 +96,10 @@ class CaseFile:
     integration: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
     written: tuple[ShortCases, int] | None = None  # The short form that it was expanded from, and its place there.
+    source: Source | None = None
+
+    def located(self, problems: list[Problem]) -> list[Problem]:
+        return locate(problems, self.source) if self.source else problems
 
 
 @dataclass
@@ -150,9 +163,9 @@ def _warn_of_unused(batch: Batch) -> None:
         # With a broken document among them, the case may be for that one.
         plan = None if not is_whole or len(names := batch.tested_by(case)) != 1 else plans.get(names[0])
         if case.written is None:
-            batch.warnings += [(case.path, warning) for warning in case_warnings(case.data, plan)]
+            batch.warnings += [(case.path, warning) for warning in case.located(case_warnings(case.data, plan))]
         elif plan and (errors := short_case_errors(*case.written, plan)):
-            batch.broken[case.path] = list(dict.fromkeys([*batch.broken.get(case.path, ()), *errors]))
+            batch.broken[case.path] = list(dict.fromkeys([*batch.broken.get(case.path, ()), *case.located(errors)]))
 
 
 def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSources) -> None:
@@ -170,12 +183,17 @@ def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSo
         if not source.data.keys() & _SECTIONS:
             report(file.path, warnings)
         if source.data.keys() & _CASE_SECTIONS:
-            batch.cases.append(CaseFile(file.path, source.data, str(source.data.get("integration") or "")))
+            batch.cases.append(
+                CaseFile(file.path, source.data, str(source.data.get("integration") or ""), source=source)
+            )
             return
         if holds_short_cases(source.data):
-            cases = read_short_cases(source.data)
+            try:
+                cases = read_short_cases(source.data)
+            except DocumentError as error:
+                raise DocumentError(locate(error.problems, source)) from None
             for index, data in enumerate(expand_cases(source.data)):
-                batch.cases.append(CaseFile(file.path, data, cases.integration, written=(cases, index)))
+                batch.cases.append(CaseFile(file.path, data, cases.integration, written=(cases, index), source=source))
             return
         declared = declarations_in(file.path, source.data)
         batch.declarations += declared
@@ -186,10 +204,15 @@ def _load_into(batch: Batch, file: File, selection: Selection, sources: ConfigSo
             raise InvalidError("an integration is stored as it is written, so declare the rest in another file")
         name = file.name or integration_name(source, file.path)
     config = sources.for_document(name, file.path, source.data, of_scaffold)
-    compiled = _compile(
-        name, source, config, selection.keeps_config and not (config.is_complete or selection.config.reset)
-    )
-    compiled.warnings.extend([*warnings, *config.warnings])
+    # A scaffold's document has its overrides in it, and so is no file's text.
+    place = partial(locate, source=source, name=name, kinds=extensions().kinds) if file.path.is_file() else list
+    try:
+        compiled = _compile(
+            name, source, config, selection.keeps_config and not (config.is_complete or selection.config.reset)
+        )
+    except DocumentError as error:
+        raise DocumentError(place(error.problems)) from None
+    compiled = Compiled(compiled.plan, [*place(compiled.warnings), *warnings, *config.warnings])
     batch.loaded.append(Loaded(file.path, source, config, compiled))
 
 
@@ -206,8 +229,23 @@ def _compile(name: str, source: Source, config: DocumentConfig, more_values_foll
 
 
 def report(path: Path | str, problems: list[Problem], err: bool = True) -> None:
-    for line in DocumentError(problems).message.splitlines():
-        typer.secho(f"{path}: {line}", fg="yellow" if line.startswith("warning") else "red", err=err)
+    for problem in problems[: limits.PROBLEMS_SHOWN]:
+        for line in problem.with_its_line().splitlines():
+            typer.secho(f"{path}: {line}", fg="yellow" if problem.severity == "warning" else "red", err=err)
+        for line in _pointer(path, problem):
+            typer.echo(line, err=True)  # Standard output keeps to one line a problem, for programs.
+    if hidden := len(problems[limits.PROBLEMS_SHOWN :]):
+        typer.secho(f"{path}: ... and {hidden:,} more", fg="red", err=err)
+
+
+def _pointer(path: Path | str, problem: Problem) -> list[str]:
+    """Where it is, in the form that terminals and editors follow, and its line."""
+    if (at := problem.position) is None:
+        return []
+    before = at.excerpt[: at.column - at.excerpt_column]
+    width = sum(2 if east_asian_width(character) in "WF" else 1 for character in before)
+    marks = " " * width + "^" * max(min(at.end_column - at.column, len(at.excerpt) - len(before)), 1)
+    return [f"  --> {path}:{at.line}:{at.column}", *([f"   | {at.excerpt}", f"   | {marks}"] if at.excerpt else [])]
 
 
 def refusal(broken: int) -> InvalidError:

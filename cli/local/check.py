@@ -1,6 +1,5 @@
 """`headrace check`."""
 
-from dataclasses import asdict
 from typing import Any
 
 import typer
@@ -11,7 +10,7 @@ from cli.files.documents import Batch, Selection, load, report
 from cli.files.starter import starter_file
 from headrace.compiler.calls import surprises
 from headrace.compiler.needs import missing
-from headrace.errors import InvalidError, count_warnings
+from headrace.errors import InvalidError, Problem, count_warnings
 from headrace.plan import Plan
 
 
@@ -21,7 +20,7 @@ def check_files(selection: Selection, as_json: bool, strict: bool) -> bool:
         raise InvalidError(f"there is no integration in {', '.join(selection.paths)}")
     plans = {item.compiled.plan.integration: item.compiled.plan for item in batch.loaded}
     for item in batch.loaded:
-        item.compiled.warnings.extend(surprises(item.compiled.plan, plans))
+        item.compiled.warnings.extend(item.located(surprises(item.compiled.plan, plans)))
     warnings = len(batch.warnings) + sum(len(item.compiled.warnings) for item in batch.loaded)
     refused = warnings + len(environment_warnings()) if strict else 0
     if as_json:
@@ -70,14 +69,17 @@ def _as_data(batch: Batch, strict: bool) -> list[dict[str, Any]]:
             "path": item.path,
             "ok": not (strict and item.compiled.warnings),
             "name": item.compiled.plan.integration,
-            "problems": list(map(asdict, item.compiled.warnings)),
+            "problems": list(map(Problem.as_data, item.compiled.warnings)),
             "needs": _needs(item.compiled.plan, batch),
         }
         for item in batch.loaded
     ]
-    others = [{"path": origin, "ok": not strict, "problems": [asdict(warning)]} for origin, warning in batch.warnings]
+    others = [{"path": origin, "ok": not strict, "problems": [warning.as_data()]} for origin, warning in batch.warnings]
     return (
         compiled
         + others
-        + [{"path": path, "ok": False, "problems": list(map(asdict, found))} for path, found in batch.broken.items()]
+        + [
+            {"path": path, "ok": False, "problems": list(map(Problem.as_data, found))}
+            for path, found in batch.broken.items()
+        ]
     )

@@ -1,7 +1,8 @@
 """Turns a document into a Plan, or into the list of everything that is wrong with it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -11,6 +12,7 @@ from headrace.compiler.findings import Findings
 from headrace.compiler.graph import check_graph, compile_catchers
 from headrace.compiler.idle_policies import check_policies
 from headrace.compiler.kinds import Kinds
+from headrace.compiler.locating import locate
 from headrace.compiler.masks import check_parameters
 from headrace.compiler.reading import read_document
 from headrace.compiler.required import require_inputs
@@ -20,6 +22,7 @@ from headrace.compiler.triggers import compile_triggers
 from headrace.compiler.unused import check_settings
 from headrace.compiler.variables import compile_variables
 from headrace.document.enums import ExecutionProfile
+from headrace.document.source import Source
 from headrace.errors import DocumentError, Problem
 from headrace.expressions.references import is_config
 from headrace.plan import Need, Plan, Style
@@ -29,6 +32,7 @@ from headrace.plan import Need, Plan, Style
 class Compiled:
     plan: Plan
     warnings: list[Problem]
+    never_set: Collection[str] = ()  # Variables that are read or returned, and that nothing sets.
 
 
 def compile_document(
@@ -39,7 +43,16 @@ def compile_document(
     if findings.errors:
         raise DocumentError(findings.errors)
     plan.seal()
-    return Compiled(plan, findings.warnings)
+    return Compiled(plan, findings.warnings, findings.usage.never_set)
+
+
+def compile_source(name: str, source: Source, kinds: Kinds, config: Mapping[str, Any] | None = None) -> Compiled:
+    """The same for a document's text, so that each problem has its line and column."""
+    try:
+        compiled = compile_document(name, source.data, kinds, config)
+    except DocumentError as error:
+        raise DocumentError(locate(error.problems, source, name, kinds)) from None
+    return Compiled(compiled.plan, locate([*compiled.warnings, *source.warnings], source, name, kinds))
 
 
 def _check_count(tasks: object) -> None:
@@ -80,5 +93,6 @@ def draft_plan(
     settle_pauses(plan, tasks.awaited, tasks.pausing, findings)
     check_settings(document, findings)
     check_policies(document.task_configs, plan, tasks.pausing, findings)
-    findings.warn_of_unknown_variables(variables)
+    for problem in islice(findings.usage.problems(plan, expansion.wording), limits.PROBLEMS_SHOWN):
+        findings.add(problem)
     return plan, findings

@@ -1,20 +1,21 @@
 """Collects the problems of one document."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
 from headrace import limits
+from headrace.compiler.usage import Usage
 from headrace.errors import DocumentError, InvalidError, Problem, UnsupportedError
 from headrace.expressions.conditions import parse_condition
-from headrace.expressions.references import SYSTEM_VARIABLES
 
 
 class Findings:
     def __init__(self) -> None:
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
-        self._uses: dict[tuple[str, str], str] = {}
+        self.usage = Usage()
 
     def add(self, problem: Problem) -> None:
         (self.warnings if problem.severity == "warning" else self.errors).append(problem)
@@ -28,7 +29,7 @@ class Findings:
     def add_error(self, place: str, field: str, error: InvalidError) -> None:
         if isinstance(error, DocumentError):
             for inner in error.problems:
-                self.add(Problem(place, f"{field}, {inner.field}".rstrip(", "), inner.message, inner.severity))
+                self.add(replace(inner, place=place, field=f"{field}, {inner.field}".rstrip(", ")))
         else:
             unsupported = isinstance(error, UnsupportedError)
             self.add(Problem(place, field, error.message, "not supported" if unsupported else "invalid"))
@@ -47,19 +48,9 @@ class Findings:
             condition = parse_condition(text)
             if condition.mixes_and_or:
                 self.warn(place, field, f"OR binds tighter than AND in '{text.strip()}'; add brackets")
-            self.uses(place, field, condition.reads)
+            self.usage.reads(place, field, text, condition.reads)
             return condition.reads
         return ()
-
-    def uses(self, place: str, field: str, names: Iterable[str]) -> None:
-        for name in names:
-            self._uses.setdefault((place, name), field)
-
-    def warn_of_unknown_variables(self, declared: Container[str]) -> None:
-        """Only a warning, since scripts can add variables."""
-        for (place, name), field in self._uses.items():
-            if name not in declared and name not in SYSTEM_VARIABLES:
-                self.warn(place, field, f"${name}$ is not declared; declare it or, if it is a placeholder, replace it")
 
     def warn_of(self, place: str, found: Iterable[tuple[str, str]]) -> None:
         """Pairs of a field and a message. Finding one may be slow, so it takes no more than can be shown."""

@@ -110,6 +110,14 @@ class TaskKind(Parameters):
         """For a kind with `writes_more`: false only where it is sure not to."""
         return True
 
+    def hands_over(self) -> Iterable[str]:
+        """The variables of a sub-integration that it sets."""
+        return ()
+
+    def written_by_hand(self, verbatim: dict[str, Any]) -> dict[str, Any]:
+        """Of its verbatim parameters, those whose references are to be checked."""
+        return verbatim
+
     def needs(self) -> Iterable[Need]:
         return ()
 

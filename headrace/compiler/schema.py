@@ -7,7 +7,10 @@ from pydantic.json_schema import models_json_schema
 
 from headrace.compiler.descriptions import Description, describe
 from headrace.compiler.kinds import Kinds, TaskKind
+from headrace.compiler.steps.schema import describe_steps
 from headrace.document.model import Document
+from headrace.document.short_cases import ShortCases
+from headrace.document.steps import StepsDocument
 from headrace.triggers.schema import describe_triggers
 
 # Any parameter may be a reference, or come in Google's wrapper.
@@ -16,7 +19,7 @@ _WRAPPER = {"type": "object", "anyOf": [{"required": ["key"]}, {"required": ["va
 
 
 def document_schema(kinds: Kinds) -> dict[str, Any]:
-    models: list[type[BaseModel]] = [Document, *dict.fromkeys(kinds.values())]
+    models: list[type[BaseModel]] = [Document, StepsDocument, ShortCases, *dict.fromkeys(kinds.values())]
     _, schema = models_json_schema([(model, "validation") for model in models])
     definitions = schema["$defs"]
     for definition in definitions.values():
@@ -38,9 +41,18 @@ def document_schema(kinds: Kinds) -> dict[str, Any]:
         for name, kind in kinds.items()
     ]
     describe_triggers(definitions)
+    describe_steps(definitions, kinds)
+    # One object with the keys of all three, so that an editor can offer them in an empty file.
+    forms = [definitions.pop(model.__name__) for model in (StepsDocument, ShortCases, Document)]
+    keys: dict[str, Any] = {}
+    for form in forms:
+        keys |= {key: value for key, value in form["properties"].items() if key not in keys}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **definitions.pop("Document"),
+        **forms[-1],
+        "title": "Headrace",
+        "description": "An integration, as steps or in Google's form, or the test cases of one.",
+        "properties": keys,
         "$defs": definitions,
     }
 

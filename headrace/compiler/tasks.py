@@ -1,7 +1,6 @@
 """Compiles tasks: their parameters, the variables they read and write, and their place in the graph."""
 
 import hashlib
-import re
 from collections import defaultdict
 from typing import Any, TypeVar
 
@@ -18,14 +17,13 @@ from headrace.document.model import TaskConfig
 from headrace.errors import InvalidError, shorten, suggest
 from headrace.expressions.references import expand, is_config, is_read_only, names_in, parse_reference
 from headrace.expressions.schemas import build_validator
-from headrace.expressions.values import DataType, check_value, quote
+from headrace.expressions.values import DataType, check_value, json_text, quote
 from headrace.plan import Body, Need, Node, Pause, Style, Variable
 from headrace.validation import explain, field_path
 
 P = TypeVar("P", bound=Parameters)
 
 _PAUSE_OUTPUTS = data_types(PauseOutputs)
-_LOOKS_LIKE_A_NAME = re.compile(r"`[^`]+`|[A-Za-z_][\w-]*")
 _VALIDATES_INPUTS = (JsonValidationOption.PRE_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
 _VALIDATES_OUTPUTS = (JsonValidationOption.POST_EXECUTION, JsonValidationOption.PRE_POST_EXECUTION)
 
@@ -84,6 +82,8 @@ class TaskCompiler:
 
     def _compile(self, task: TaskConfig, place: str) -> None:
         kind = self._kind(task, place)
+        if kind is _Unknown:
+            self._findings.usage.scripts.append(json_text(task.parameters).__contains__)
         suspends = task.success_policy.final_state is FinalState.SUSPENDED and not kind.pauses
         outputs = self._outputs(task, place, {**kind.outputs, **(_PAUSE_OUTPUTS if suspends else {})})
         parameters = self._parameters(task, place, kind)
@@ -130,6 +130,7 @@ class TaskCompiler:
                 self._findings.error(place, f"parameters.{key}", f"{quote(named)} should name a variable, as $name$")
             else:
                 outputs[key] = reference.name
+                self._findings.usage.given.add(reference.name)
                 self._variables.setdefault(reference.name, Variable(type=kind))
         return outputs
 
@@ -158,12 +159,14 @@ class TaskCompiler:
         known, referenced = {}, []
         for key, value in parameters.items():
             names = [] if key in verbatim else names_in(value)
-            self._findings.uses(place, f"parameters.{key}", filter(_LOOKS_LIKE_A_NAME.fullmatch, names))
+            if names:
+                self._findings.usage.reads(place, f"parameters.{key}", value)
             referenced += names
             if all(name in self._config for name in names):
                 with self._findings.at(place, f"parameters.{key}"):
                     known[key] = expand(value, self._config) if names else value
         instance = self._validate(kind, known, place, "parameters")
+        self._note_usage(place, kind, instance, {key: parameters[key] for key in parameters if key in verbatim})
         if instance is None:
             return []
         varying = [key for key in parameters if key not in known]
@@ -184,6 +187,23 @@ class TaskCompiler:
         if (reads := instance.reads()) is None:
             return None
         return list(dict.fromkeys([*referenced, *reads]))
+
+    def _note_usage(self, place: str, kind: type[TaskKind], task: TaskKind | None, verbatim: dict[str, Any]) -> None:
+        usage = self._findings.usage
+        if task is None:  # What it would set is not known, and one fault should not bring others after it.
+            names_its_targets = kind.style in (Style.DATA, Style.CALL, Style.SCRIPT)
+            usage.scripts += [json_text(verbatim).__contains__] if names_its_targets else []
+            for key, value in verbatim.items() if not names_its_targets else ():
+                usage.reads(place, f"parameters.{key}", value)
+            return
+        usage.written.update(task.writes())
+        usage.given.update(task.hands_over())
+        if kind.writes_more:
+            (usage.scripts if kind.style is Style.SCRIPT else usage.functions).append(task.may_write)
+        reads = task.reads()
+        if kind.style is not Style.SCRIPT:
+            for key, value in task.written_by_hand(verbatim).items():
+                usage.reads(place, f"parameters.{key}", value, None if reads is None else set(reads))
 
     def _validate(self, model: type[P], given: Any, place: str, prefix: str) -> P | None:
         try:

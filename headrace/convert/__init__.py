@@ -34,8 +34,8 @@ class Converted:
 
 def convert(name: str, source: Source, kinds: Kinds, to: Target, hides_masked: bool = False) -> Converted:
     """Raises a DocumentError for a document that would not publish."""
-    plan = compile_document(name, source.data, kinds).plan
-    original = Original(expand(name, source.data, kinds).data, plan, kinds)
+    compiled = compile_document(name, source.data, kinds)
+    original = Original(expand(name, source.data, kinds).data, compiled.plan, kinds, compiled.never_set)
     comments = comments_in(source.text) if source.format == "YAML" else []
     if to == "steps":
         data = source.data if is_steps_form(source.data) else _to_steps(original)

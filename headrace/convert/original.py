@@ -1,6 +1,6 @@
 """A document that is being converted, with all that the compiler has found out about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ class Original:
     data: Data  # In Google's form.
     plan: Plan
     kinds: Kinds
+    never_set: Collection[str] = ()
 
     @cached_property
     def document(self) -> Document:

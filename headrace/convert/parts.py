@@ -210,7 +210,9 @@ class Parts:
             del rest["displayName"]
         if "jsonSchema" in rest:
             rest["jsonSchema"] = variable.json_schema
-        default = {} if item.default_value is None else {"default": item.default_value}
+        # In the steps form, a variable that nothing sets must say so.
+        has_default = item.default_value is not None or item.key in self._original.never_set
+        default = {"default": item.default_value} if has_default else {}
         rest = {_OF_A_VARIABLE.get(key, key): value for key, value in rest.items()}
         return {"type": _TYPE_NAMES[variable.type], **default, **rest}
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from headrace.document.steps import DECLARATIONS, is_steps_form
 from headrace.errors import shorten
 from headrace.expressions.values import json_text, same, to_text
 
@@ -42,12 +43,32 @@ def _objects(value: Any) -> Iterator[Data]:
         yield from _objects(inner)
 
 
+def _declared_in_steps(document: Data) -> Iterator[tuple[str, Data, str]]:
+    """Each variable's key, its section and its name there."""
+    for title in DECLARATIONS if is_steps_form(document) else ():
+        for name in section if isinstance(section := document.get(title), dict) else ():
+            yield f"`CONFIG_{name}`" if title == "config" else name, section, name
+
+
 class Secrets:
     """The variables and parameters that any of the documents marks as masked."""
 
     def __init__(self, *documents: Data) -> None:
         self._objects = list(_objects(list(documents)))
         self.keys = {to_text(item.get("key")) for item in self._objects if item.get("masked")}
+        for key, section, name in (each for document in documents for each in _declared_in_steps(document)):
+            if isinstance(section[name], dict) and section[name].get("masked"):
+                self.keys.add(key)
+
+    def hide_in(self, document: Data) -> Data:
+        """The same as `hide`, for a document in either form."""
+        shown: Data = self.hide(document)
+        for key, section, name in _declared_in_steps(shown):
+            if key in self.keys and isinstance(declared := section[name], dict):
+                declared |= dict.fromkeys(declared.keys() & set(_VALUES), MASK)
+            elif key in self.keys and section is shown.get("config"):
+                section[name] = MASK
+        return shown
 
     def _hides(self, item: Data) -> bool:
         declared = _declaration(item)
@@ -154,3 +175,8 @@ def compare(old: Data, new: Data, also_secret: Collection[str] = ()) -> list[Cha
             lines = _difference(_lines(shown_before, subject), _lines(shown_after, subject))
             changes.append(Change(subject, verb, lines[:_MOST_LINES], len(lines[_MOST_LINES:])))
     return changes
+
+
+def compare_texts(old: str, new: str) -> Change | None:
+    lines = [shorten(line, 1_000) for line in _difference(old.splitlines(), new.splitlines())]
+    return Change("Text", "changed", lines[:_MOST_LINES], len(lines[_MOST_LINES:])) if lines else None

@@ -19,7 +19,7 @@ from headrace import limits
 from headrace.document import quick_yaml
 from headrace.document.steps import is_steps_form
 from headrace.document.unquoted import settle, spelt
-from headrace.errors import DocumentError, InvalidError, Problem
+from headrace.errors import DocumentError, InvalidError, Position, Problem
 from headrace.expressions.values import check_finite, check_value, json_text, parse_json, quote, to_text
 
 Format = Literal["JSON", "YAML"]
@@ -117,7 +117,9 @@ def _repeated_keys(text: str) -> list[str]:
 
 
 def _refusal(message: str) -> DocumentError:
-    return DocumentError([Problem("", "", message)])
+    at = re.search(r"^broken .*?at line (\d+) column (\d+)", message)
+    position = Position(int(at[1]), int(at[2]), int(at[2]) + 1) if at else None
+    return DocumentError([Problem("", "", message, position=position)])
 
 
 def _without_fence(text: str) -> str:
@@ -125,6 +127,13 @@ def _without_fence(text: str) -> str:
     if not text.lstrip().startswith("```"):
         return text
     return re.sub(r"\A(\s*)```.*|```\s*\Z", lambda match: match[1] or "", text)
+
+
+def as_parsed(text: str, found: Format) -> str:
+    """What the parser was given, with each character in the place that it has in the text."""
+    if text.lstrip().startswith("```"):
+        text = re.sub(r"\A\s*```.*|```\s*\Z", lambda match: re.sub(r"\S", " ", match[0]), text)
+    return _with_plain_spaces(text) if found == "YAML" else text
 
 
 def _parse(text: str, expected: Format) -> tuple[Format, Any]:

@@ -1,7 +1,7 @@
 """References to variables, `$name$` and `$name.path$`, alone or inside text."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,6 +22,7 @@ SYSTEM_VARIABLES = (EXECUTION_ID, EXECUTION_MODE, ERROR_INFO, INTEGRATION_NAME, 
 # Only the opening dollar is consumed, since in "costs $5 or $price$" the second one opens the real reference.
 _CANDIDATE = re.compile(r"\$(?=([^$\n]{1,500})\$)")
 _NAME = re.compile(r"`([^`.\[]*)([^`]*)`(.*)|([^.\[]*)(.*)", re.DOTALL)
+_LIKE_A_REFERENCE = re.compile(r"`[^`]+`.*|[^\W\d][\w-]*([.\[][^\s=&]*)?")
 BEGINS_AS_JSON = re.compile(r'[\s\[]*[{\[]\s*"')
 
 
@@ -84,6 +85,22 @@ def references_in(value: Any) -> list[Reference]:
         return [parse_reference(match[1]) for match in _CANDIDATE.finditer(value)]
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return [reference for item in items for reference in references_in(item)]
+
+
+def meant_references(value: Any, declared: Container[str]) -> Iterator[Reference]:
+    """Those to variables, and those that look as if they were. The text between two references is none."""
+    if not isinstance(value, str):
+        for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            yield from meant_references(item, declared)
+        return
+    candidates = [(match, parse_reference(match[1])) for match in _CANDIDATE.finditer(value)]
+    done = 0
+    for (match, reference), after in zip(candidates, [*candidates[1:], None], strict=False):
+        takes_anothers_dollar = after and after[0].start() == match.end(1) and after[1].name in declared
+        is_like_one = _LIKE_A_REFERENCE.fullmatch(match[1]) and not takes_anothers_dollar
+        if match.start() >= done and (reference.name in declared or is_like_one):
+            yield reference
+            done = match.end(1) + 1
 
 
 def names_in(value: Any) -> list[str]:

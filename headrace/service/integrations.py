@@ -9,15 +9,17 @@ from typing import Any
 from headrace.compiler.kinds import Kinds
 from headrace.compiler.steps import expand
 from headrace.convert import Converted, Target, convert
-from headrace.document.comparing import Change, compare
-from headrace.document.source import Source, check_name, read_text
-from headrace.document.withholding import has_masking_on, restored, without_masked
+from headrace.document.comparing import Change
+from headrace.document.source import Format, Source, check_name, read_text
+from headrace.document.steps import is_steps_form
+from headrace.document.withholding import has_masking_on, restored
 from headrace.errors import ConflictError, NotFoundError
 from headrace.expressions.references import is_config
 from headrace.expressions.values import Variables, check_value, json_text
 from headrace.plan import Plan, Published
 from headrace.service.config_values import Config, compare_config
-from headrace.store.versions import Integration, Version, Versions
+from headrace.service.texts import compare_sources, without_masked_values
+from headrace.store.versions import Integration, Version, Versions, VersionState
 
 Data = dict[str, Any]
 
@@ -27,15 +29,9 @@ async def source_of(version: Version) -> Source:
 
 
 async def shown_source_of(version: Version) -> Source:
-    """The text that was uploaded, unless it holds masked values. Then it is written anew, without them."""
+    """The text that was uploaded, without its masked values."""
     source = await source_of(version)
-    if (
-        not has_masking_on(source.data)
-        or (shown := await asyncio.to_thread(without_masked, source.data)) == source.data
-    ):
-        return source
-    other_format = Source("", "YAML" if source.format == "JSON" else "JSON", shown)
-    return Source(await asyncio.to_thread(other_format.text_as, source.format), source.format, shown)
+    return await asyncio.to_thread(without_masked_values, source) if has_masking_on(source.data) else source
 
 
 async def source_from(data: Data) -> Source:
@@ -61,6 +57,20 @@ class Integrations:
 
     async def convert(self, name: str, source: Source, to: Target, hides_masked: bool = False) -> Converted:
         return await asyncio.to_thread(convert, check_name(name), source, self.kinds, to, hides_masked)
+
+    async def text_in_googles_form(self, version: Version, source: Source, wanted: Format) -> str:
+        if is_steps_form(source.data):
+            source = Source("", "YAML" if wanted == "JSON" else "JSON", await self.in_googles_form(version, source))
+        return await asyncio.to_thread(source.text_as, wanted)
+
+    async def numbered(self, name: str, number: int | None) -> Version:
+        """By default the published version, or else the latest."""
+        found = await self.versions_of(name)
+        if number is None:
+            return next((item for item in found if item.state == VersionState.ACTIVE), found[0])
+        if version := next((item for item in found if item.number == number), None):
+            return version
+        raise NotFoundError(f"{name} has no version {number}")
 
     async def all(self) -> list[Integration]:
         return await self.versions.integrations()
@@ -97,9 +107,7 @@ class Integrations:
         """Their documents and, where both have been published, their config values."""
         old, new = await self.config_of(before), await self.config_of(after)
         secret = {key for config in (old, new) if config for key in config.secret}
-        changes = await asyncio.to_thread(
-            compare, (await source_of(before)).data, (await source_of(after)).data, secret
-        )
+        changes = await asyncio.to_thread(compare_sources, await source_of(before), await source_of(after), secret)
         return changes + (compare_config(old, new) if old and new else [])
 
     async def shown_config(self, version: Version) -> Variables:

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from headrace.compiler import Compiled, compile_document
+from headrace.compiler import Compiled, compile_source
 from headrace.compiler.calls import surprises
 from headrace.compiler.kinds import Kinds
+from headrace.compiler.locating import locate
 from headrace.compiler.needs import unmet_needs
-from headrace.document.comparing import Change, compare
+from headrace.document.comparing import Change
 from headrace.document.source import Source, check_name
 from headrace.errors import DocumentError, Problem, StrictError
 from headrace.plan import Plan
 from headrace.service.config_values import Config, Given, Settled, compare_config, settle
 from headrace.service.integrations import config_of, source_of
+from headrace.service.texts import compare_sources
 from headrace.store.vault import Vault
 from headrace.store.versions import Overtaken, Publication, Version, Versions, VersionState
 from headrace.temporal.schedules import Schedules
@@ -68,7 +70,7 @@ class Preview:
 
 def refuse_warnings(warnings: list[Problem]) -> None:
     if warnings:
-        raise StrictError(len(warnings), DocumentError(warnings).message)
+        raise StrictError(len(warnings), DocumentError(warnings).message, warnings)
 
 
 @dataclass
@@ -82,16 +84,18 @@ class Publisher:
 
     async def compile(self, name: str, source: Source, config: Mapping[str, Any] | None) -> Compiled:
         """With these config values alone."""
-        compiled = await asyncio.to_thread(compile_document, name, source.data, self.kinds, config)
-        compiled.warnings.extend(source.warnings)
-        return compiled
+        return await asyncio.to_thread(compile_source, name, source, self.kinds, config)
 
-    async def warnings(self, compiled: Compiled) -> list[Problem]:
+    async def warnings(self, compiled: Compiled, source: Source | None = None) -> list[Problem]:
+        """With its source, each has its line."""
         present = await self.vault.names() | {("connection", name) for name in self.served_by_functions}
         called = {need.name for need in compiled.plan.needs if need.what == "integration"}
         others = {name: found.plan for name in called if (found := await self.versions.find_published(name))}
         present |= {("integration", name) for name in others}
-        return [*compiled.warnings, *unmet_needs(compiled.plan, present), *surprises(compiled.plan, others)]
+        more = [*unmet_needs(compiled.plan, present), *surprises(compiled.plan, others)]
+        if more and source:
+            more = await asyncio.to_thread(locate, more, source, compiled.plan.integration, self.kinds)
+        return [*compiled.warnings, *more]
 
     async def prepare(self, name: str, source: Source, given: Given, version: Version | None = None) -> Candidate:
         """With the config values that are given, and those that were given earlier. Raises DocumentError."""
@@ -107,8 +111,8 @@ class Publisher:
         last, old, new = candidate.last, candidate.last_config, candidate.settled.as_config(candidate.plan)
         changes = compare_config(old, new, secret)
         if last and old and last.content != source.text:
-            before = (await source_of(last)).data
-            changes = await asyncio.to_thread(compare, before, source.data, old.secret | new.secret) + changes
+            hidden = {*old.secret, *new.secret, *secret}
+            changes = await asyncio.to_thread(compare_sources, await source_of(last), source, hidden) + changes
         return Preview(await self._outcome(candidate, not candidate.changes_nothing), last, changes)
 
     async def apply(self, name: str, source: Source, given: Given, by: str, strict: bool = False) -> Outcome:
@@ -169,7 +173,7 @@ class Publisher:
         settled = candidate.settled
         return Outcome(
             changed,
-            [*settled.warnings, *await self.warnings(candidate.compiled)],
+            [*settled.warnings, *await self.warnings(candidate.compiled, candidate.source)],
             settled.warnings,
             settled.notes,
             settled.kept,

@@ -221,7 +221,7 @@ def test_a_version_is_handed_out_without_its_masked_values_and_no_mask_is_publis
     )
     for copy in (shown(server, in_console), *(server.ok("GET", path)["content"] for path in downloads)):
         refusal = server.http.post(f"{server.upload(unique(), copy)}:publish")
-        assert (refusal.status_code, refusal.text.count("put the value back")) == (400, 3)
+        assert (refusal.status_code, refusal.json()["error"]["message"].count("put the value back")) == (400, 3)
     assert "s3cret-default" in server.ok("GET", f"{draft}:download?unmasked=true")["content"]
 
     wrong = [secret("a", "INT", default="s3cret"), secret("b", "INT", default={"intValue": "s3cret"})]

@@ -63,7 +63,7 @@ def conditional(*pairs, default=None):
 )
 def test_a_parameter_with_no_effect(kind, parameters, field, words):
     needed = {KINDS[kind].key(name): "x" for name in KINDS[kind].required}
-    (found,) = warnings(document(task(kind, "a", (), needed | parameters), variables=[var("n", "INT")]))
+    (found,) = warnings(document(task(kind, "a", (), needed | parameters), variables=[var("n", "INT", "IN")]))
     assert found.startswith("task a, parameters.")
     assert (found.partition(": ")[0].endswith(field), words in found) == (True, True), found
 
@@ -121,7 +121,7 @@ def test_what_the_editor_writes_and_what_is_empty_is_no_finding():
     }
     modes = conditional((f"{MODE} = SYNC", RETRY), (f"{MODE} = SYNC", {}), (f"{MODE} = ASYNC", {}), default={})
     top = {"snapshot_number": "3", "runAsServiceAccount": "", "x-anchors": [1], "$schema": "headrace.json"}
-    assert warnings(document(rest("a", (), leftovers, **modes), variables=[var("method", "STRING")], **top)) == []
+    assert warnings(document(rest("a", (), leftovers, **modes), variables=[var("method", "STRING", "IN")], **top)) == []
 
 
 def test_a_flood_of_unknown_keys_is_cut_short():

@@ -17,14 +17,15 @@ from headrace.compiler.steps.sharing import Sharing
 from headrace.compiler.steps.tasks import MAPPING, MAPPING_TASK, outputs_of, read_task, uses_of
 from headrace.compiler.steps.triggers import event_variables
 from headrace.compiler.steps.variables import ConfigNames, expand_config, expand_variables
+from headrace.compiler.usage import Wording
 from headrace.compiler.variables import compile_variables
 from headrace.document.enums import InOutType
 from headrace.document.model import SKIP_FAULTS, Document
 from headrace.document.steps import DECLARATIONS, StepsDocument, is_steps_form
 from headrace.document.unquoted import settle
 from headrace.errors import DocumentError, InvalidError, Problem
-from headrace.expressions.formulas import slips, to_mapping
-from headrace.expressions.references import is_config
+from headrace.expressions.formulas import outline, slips, to_mapping
+from headrace.expressions.references import is_config, names_in
 from headrace.expressions.values import DataType
 from headrace.validation import explain
 
@@ -39,6 +40,7 @@ class Expansion:
     is_of_steps: bool = False
     origins: Origins = field(default_factory=Origins)  # With what is wrong with the steps, as far as it is known here.
     in_googles_form: Collection[str] = ()  # The ids of the steps that were written as Google's tasks.
+    wording: Wording = field(default_factory=Wording)
 
 
 def expand(name: str, data: Data, kinds: Kinds) -> Expansion:
@@ -74,7 +76,20 @@ def expand(name: str, data: Data, kinds: Kinds) -> Expansion:
     expanded["taskConfigs"] = [made.task for made in flows.made]
     _add(expanded, "errorCatcherConfigs", flows.catchers)
     verbatim = {made.task["taskId"] for made in flows.made if not made.is_short}
-    return Expansion(settle({key: value for key, value in expanded.items() if value != []}), True, origins, verbatim)
+    settled = settle({key: value for key, value in expanded.items() if value != []})
+    # What was written in Google's form keeps Google's leniency. Where all steps were, so do the edges into them.
+    lenient = {f"task {name}" for name in verbatim} | {
+        f"variable {key}" for key in written if (f"variable {key}", "") not in origins.paths
+    }
+    if not any(made.is_short and made.task.get("parameters") for made in flows.made) and verbatim:
+        lenient |= {place for place, _ in origins.paths if not place.startswith("variable ")}
+    return Expansion(settled, True, origins, verbatim, Wording(True, lenient, _with_null_default(data)))
+
+
+def _with_null_default(data: Data) -> set[str]:
+    sections = [section for section in map(data.get, DECLARATIONS) if isinstance(section, dict)]
+    declared = [(name, item) for section in sections for name, item in section.items() if isinstance(item, dict)]
+    return {name for name, item in declared if item.get("default", True) is None}
 
 
 def declarations_of(data: Data) -> Data:
@@ -154,6 +169,13 @@ def _expand_formulas(made: Made, types: dict[str, DataType], config: ConfigNames
             parameters[MAPPING] = text if isinstance(text, dict) else to_mapping(str(text), types, rename)
         except InvalidError as error:
             del parameters[MAPPING]
+            # Its lines that can be read are still checked, and what the others may set is not missed.
+            targets = " ".join(line.partition("=")[0] for line in str(text).splitlines())
+            origins.findings.usage.given.update(names_in(targets))
+            for line in outline(str(text)):
+                origins.findings.usage.reads(
+                    made.spot.place, f"parameters.{MAPPING}", [rename(item.text) for item in line.reads]
+                )
             origins.findings.add_error(made.spot.place, f"parameters.{MAPPING}", error)
 
 

@@ -19,6 +19,7 @@ from headrace.compiler.steps.triggers import expand_trigger, labels_of
 from headrace.compiler.steps.variables import ConfigNames
 from headrace.document.steps import Catcher, Jump, Step, StepsDocument, Trigger
 from headrace.errors import DocumentError, Problem
+from headrace.expressions.references import names_in
 from headrace.expressions.values import to_text
 from headrace.plan import PRIVATE_TRIGGER, Style
 from headrace.spelling import Location
@@ -187,6 +188,7 @@ class Flows:
         unknown = [] if step.task else [key for key in extras(step) if key not in self._keys]
         for key in unknown:
             self.origins.error(spot, (key,), not_known(key, written[key], [*self._keys, *keys_of(Step)]))
+            self.origins.findings.usage.given.update(names_in(written[key]))  # One fault should bring no others.
         loops = [key for key in ("forEach", "while") if key in written]
         blocks = [key for key in ("task", "then", "parallel", *(loops or ["steps"])) if key in written]
         actions = [*(key for key in extras(step) if key in self._keys), *blocks]

@@ -59,6 +59,7 @@ def check_keys(kind: type[TaskKind], parameters: Data, suspends: bool, at: tuple
                 message = f"this is no parameter; put it beside {key}"
         origins.error(spot, (key, *location), message.replace(" and is ignored", ""))
         unknown.add(name)
+        origins.findings.usage.given.update(names_in(parameters[name]))  # It may be an output, misspelt.
     return {
         name: _safe(name, value)
         for name, value in parameters.items()

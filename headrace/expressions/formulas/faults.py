@@ -21,4 +21,4 @@ class Fault:
 class FormulaError(DocumentError):
     def __init__(self, faults: list[Fault]) -> None:
         self.faults = faults
-        super().__init__(Problem("", fault.position, fault.message) for fault in faults)
+        super().__init__(Problem("", fault.position, fault.message, text=fault.text) for fault in faults)
