@@ -8,11 +8,9 @@ import uuid
 from contextlib import ExitStack, contextmanager, suppress
 
 import pymysql
-from filelock import FileLock
-from platformdirs import user_cache_path
 
 from tests.services.certificates import Certificates
-from tests.services.programs import UNPRIVILEGED, installed, running, scratch_folder, spare_port
+from tests.services.programs import UNPRIVILEGED, apt_lock, installed, running, scratch_folder, spare_port
 from tests.support.waiting import eventually
 
 PASSWORD = "dummy-mariadb-password"
@@ -21,7 +19,7 @@ _PACKAGES = ["mariadb-server-core", "mariadb-client-core"]  # These start no ser
 
 def _program(name):
     path = os.environ["PATH"] + os.pathsep + "/usr/sbin"
-    with FileLock(user_cache_path("headrace", ensure_exists=True) / "mariadb.lock"):
+    with apt_lock():
         if not all(shutil.which(one, path=path) for one in ("mariadbd", "my_print_defaults")):
             assert os.geteuid() == 0, f"install MariaDB first: sudo apt-get install {' '.join(_PACKAGES)}"
             subprocess.run(["apt-get", "update"], check=True)

@@ -62,11 +62,16 @@ def installed(name, *packages):
     return prefix / "bin"
 
 
+def apt_lock():
+    """apt fails, rather than waits, while another test uses it."""
+    return FileLock(user_cache_path("headrace", ensure_exists=True) / "apt.lock")
+
+
 def unpacked(*packages):
     """A folder with the files of Debian's packages. Installing them would take root, and start their services."""
     prefix = _CACHE / "test-services" / packages[0]
     prefix.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{prefix}.lock"), tempfile.TemporaryDirectory() as downloads:
+    with apt_lock(), tempfile.TemporaryDirectory() as downloads:
         done = prefix / "installed"
         if not done.exists() or done.read_text() != " ".join(packages):
             if _IS_ROOT:

@@ -1,9 +1,11 @@
 """The Files connector against real SFTP, FTP and S3 servers."""
 
+import asyncio
 import itertools
 import os
 import uuid
 
+import paramiko
 import pytest
 
 from tests.services.certificates import misnamed
@@ -131,6 +133,22 @@ class TestOpenSsh(ServerCases):
             assert (error.code, server.options["host_key"] in error.message) == (403, True)
         assert server.logins() == before
         assert (await refusal(server.url, **login, host_key="nonsense")).code == 400
+
+    async def test_a_known_hosts_file_with_hashes_and_markers(self, server, tmp_path):
+        right, other = (key.export_public_key().decode() for key in (server.host_keys[0], server.user_keys[0]))
+        name = paramiko.HostKeys.hash_host(f"[127.0.0.1]:{server.port}")
+        text = f"# mine\n\n@cert-authority *.example.com {other}old ssh-rsa broken\n{name} {right}"
+        (known := tmp_path / "known").write_text(text)
+        options = {"private_key": server.options["private_key"], "known_hosts": str(known)}
+        async with Files(server.url, **options) as files:
+            assert (await files.connector.test()).startswith("an SFTP server")
+        known.write_text(f"{text}@revoked * {right}")
+        assert (await refusal(server.url, **options)).code == 403
+
+    async def test_a_large_pool_keeps_within_its_limit_on_logins(self, place):
+        async with Files(place.url, pool_size=30, **place.options) as files:
+            await asyncio.gather(*(files.put(str(number)) for number in range(30)))
+            assert len(await files.paths(page_size=99)) == 30
 
     async def test_private_keys(self, server):
         for key, form in itertools.product(server.user_keys, ("openssh", "pkcs8-pem")):

@@ -1,5 +1,6 @@
 """Connections to places that hold files. Every action works on every back end."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
@@ -17,12 +18,15 @@ from headrace.charsets import UTF_8, known_charset
 from headrace.errors import HeadraceError, InvalidError
 from headrace.security.connections import Connection
 
+_LOGINS_AT_ONCE = 4  # Above ten that are under way, OpenSSH drops some.
+
 
 class FilesConnector(BlockingConnector):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, default_pool_size=4)
         self._charset = known_charset(self._options.pop("charset", UTF_8))
         self._idle: LifoQueue[Store] = LifoQueue()
+        self._logins = threading.Semaphore(_LOGINS_AT_ONCE)
         self._closed = False
 
     def _call(self, call: Call, attempt: Attempt) -> Result:
@@ -48,7 +52,7 @@ class FilesConnector(BlockingConnector):
 
     @contextmanager
     def _store(self, attempt: Attempt) -> Iterator[Store]:
-        store = self._reuse(attempt) or _open(self._url, self._options)
+        store = self._reuse(attempt) or self._log_in(attempt)
         store.charset = self._charset
         try:
             with attempt.interrupted_by(store.interrupt):
@@ -64,6 +68,11 @@ class FilesConnector(BlockingConnector):
         finally:
             if self._closed:
                 self._close()
+
+    def _log_in(self, attempt: Attempt) -> Store:
+        with self._logins:
+            attempt.check()
+            return _open(self._url, self._options)
 
     def _reuse(self, attempt: Attempt) -> Store | None:
         """Each is tried first, since a call that broke off cannot safely be repeated."""

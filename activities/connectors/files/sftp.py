@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, unquote
 
@@ -114,10 +115,9 @@ def _trust(client: paramiko.SSHClient, name: str, options: dict[str, Any]) -> No
     expected = str(options.get("host_key", "")).strip()
     client.set_missing_host_key_policy(_HostKeyPolicy(expected))
     if not expected:
-        try:
-            client.load_system_host_keys(options.get("known_hosts"))
-        except (OSError, InvalidHostKey):
-            raise InvalidError("the known_hosts file cannot be read") from None
+        for known in _known_hosts(options.get("known_hosts")):
+            for host in known.hostnames:
+                client.get_host_keys().add(host, known.key.get_name(), known.key)
     elif expected != "any" and not expected.startswith("SHA256:"):
         entry = None
         with suppress(InvalidHostKey, paramiko.SSHException):
@@ -125,6 +125,23 @@ def _trust(client: paramiko.SSHClient, name: str, options: dict[str, Any]) -> No
         if not entry or not entry.key:
             raise InvalidError("the option host_key must be a public key, a fingerprint (SHA256:...) or any")
         client.get_host_keys().add(name, entry.key.get_name(), entry.key)
+
+
+def _known_hosts(given: str | None) -> list[HostKeyEntry]:
+    """paramiko gives up a whole file for one line that it cannot read, such as a @cert-authority."""
+    try:
+        lines = [line.split() for line in Path(given or "~/.ssh/known_hosts").expanduser().read_text().splitlines()]
+    except (OSError, UnicodeError):
+        if given:
+            raise InvalidError("the known_hosts file cannot be read") from None
+        return []
+    revoked = {word for words in lines if words[:1] == ["@revoked"] for word in words[3:4]}
+    entries = []
+    for words in lines:
+        if len(words) >= 3 and words[0][0] not in "#@" and words[2] not in revoked:
+            with suppress(InvalidHostKey, paramiko.SSHException, ValueError):
+                entries.append(HostKeyEntry.from_line(" ".join(words)))
+    return list(filter(None, entries))
 
 
 def _private_key(options: dict[str, Any]) -> paramiko.PKey | None:
