@@ -104,10 +104,10 @@ def _without_credentials(value: Any, depth: int = 0) -> Any:
     if not isinstance(value, dict):
         return value
     # Google writes a parameter as {key, value}.
-    names = {"value": value["key"]} if isinstance(value.get("key"), str) else {}
+    names: dict[str, str] = {"value": value["key"]} if isinstance(value.get("key"), str) else {}
     return {
         key: SCRUBBED
-        if isinstance(item, str | dict | list) and item and _is_credential(names.get(key, key), in_body=True)
+        if isinstance(item, str | dict | list) and item and _is_credential(names.get(key) or key, in_body=True)
         else _without_credentials(item, depth + 1)
         for key, item in value.items()
     }

@@ -77,7 +77,7 @@ def _in_googles_form(problem: Problem, data: dict[str, Any], integration: str) -
         return within
     noun, _, wanted = problem.place.partition(" ")
     for section, key in _SECTIONS.get(noun, ()):
-        items = data.get(section, data.get(to_snake(section)))
+        items: Any = data.get(section, data.get(to_snake(section)))
         found = [
             index
             for index, item in enumerate(items if isinstance(items, list) else ())

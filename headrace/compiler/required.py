@@ -6,10 +6,10 @@ from headrace.plan import Plan
 
 
 def require_inputs(document: Document, plan: Plan, findings: Findings) -> None:
-    for item in document.integration_config_parameters:
-        if item.parameter.required:
+    for setting in document.integration_config_parameters:
+        if setting.parameter.required:
             message = "this has no effect; a config variable without a value is always required"
-            findings.warn(f"variable {item.parameter.key}", "required", message)
+            findings.warn(f"variable {setting.parameter.key}", "required", message)
     required = {item.key: item for item in document.integration_parameters if item.required}
     if not required:
         return

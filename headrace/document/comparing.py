@@ -46,8 +46,8 @@ def _objects(value: Any) -> Iterator[Data]:
 def _declared_in_steps(document: Data) -> Iterator[tuple[str, Data, str]]:
     """Each variable's key, its section and its name there."""
     for title in DECLARATIONS if is_steps_form(document) else ():
-        for name in section if isinstance(section := document.get(title), dict) else ():
-            yield f"`CONFIG_{name}`" if title == "config" else name, section, name
+        if isinstance(section := document.get(title), dict):
+            yield from ((f"`CONFIG_{name}`" if title == "config" else name, section, name) for name in section)
 
 
 class Secrets:

@@ -119,7 +119,7 @@ def _as_written(data: Any, location: tuple[int | str, ...]) -> tuple[int | str, 
     for step in location:
         if isinstance(data, list) or not isinstance(step, int):
             written.append(step)
-            data = data[step] if isinstance(data, list) else data.get(step) if isinstance(data, dict) else None
+            data = data[int(step)] if isinstance(data, list) else data.get(step) if isinstance(data, dict) else None
     return tuple(written)
 
 
