@@ -211,7 +211,13 @@ class Executions:
         described = await self._describe(execution_id)
         if described.status != WorkflowExecutionStatus.RUNNING:
             return await self.result(execution_id)
-        record = await self._query(execution_id)
+        try:
+            record = await self._query(execution_id)
+        except NoAnswerError:
+            # A run that has ended meanwhile needs no worker to be read.
+            if (await self._describe(execution_id)).status == WorkflowExecutionStatus.RUNNING:
+                raise
+            return await self.result(execution_id)
         for pending in described.raw_description.pending_activities:
             await self._show_retry(record, pending)
         states = {entry.state for entry in record.entries}
