@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console --ignore tests/upgrade/slow
 
-.PHONY: demo test test-services test-console test-upgrade bench chaos record docs check format install constraints
+.PHONY: demo test test-slow test-services test-console test-upgrade bench chaos record docs check format install constraints
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -n 3 --dist worksteal --ignore tests/services --ignore tests/console --ignore tests/upgrade/slow
+	$(BIN)/coverage run -m $(PYTEST) -m 'not slow'
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
+
+# Those that install Headrace, fuzz it, or kill and restart its processes.
+test-slow: $(INSTALLED)
+	$(BIN)/$(PYTEST) -m slow
 
 # Against PostgreSQL and other real servers, which the tests install and start.
 test-services: $(INSTALLED)

@@ -3,11 +3,14 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support.outbox import EVENTS, events_of, failed_events, reporting
 from tests.support.server import Execution
 from tests.support.waiting import eventually
 
 
+@pytest.mark.slow
 def test_a_run_reads_as_failed_only_once_it_is_in_the_outbox(server, service):
     service.on("/ran", 500)
     flow = server.publish(reporting(service))
@@ -20,6 +23,7 @@ def test_a_run_reads_as_failed_only_once_it_is_in_the_outbox(server, service):
     assert [event["executionId"] for event in events_of(server, flow.name)] == [run.id]
 
 
+@pytest.mark.slow
 def test_the_end_of_a_revived_run_is_noticed_soon_even_without_a_wake_up(server, service):
     service.on("/ran", 500)
     flow = server.publish(reporting(service))

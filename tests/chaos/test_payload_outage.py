@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from benchmarks.chaos.payload_store import folder_behind_a_link
 from tests.support.documents import document, post, retry, var
 from tests.support.server import Server
@@ -21,6 +23,7 @@ def waits_in_attempt(server, run, seconds):
     return None
 
 
+@pytest.mark.slow
 def test_events_are_refused_and_inputs_results_and_express_chains_wait(tmp_path, service):
     gates = [service.hold("/fetch", Answer(body=LARGE)), service.hold("/quick")]
     gates.append(service.hold("/send", 503))
@@ -56,6 +59,7 @@ def test_events_are_refused_and_inputs_results_and_express_chains_wait(tmp_path,
         assert "Traceback" not in server.log
 
 
+@pytest.mark.slow
 def test_serve_starts_and_goes_on_when_the_sweep_fails_with_a_drivers_own_error(tmp_path, service):
     s3 = {"AWS_ENDPOINT_URL": service.url, "AWS_EC2_METADATA_DISABLED": "true"}  # And no credentials.
     with Server(tmp_path, payload_url="s3://values/kept", AWS_ACCESS_KEY_ID="", **s3) as server:

@@ -1,5 +1,7 @@
 """A run is cancelled while the worker that held its task is dead."""
 
+import pytest
+
 from benchmarks.chaos.stack import separate_processes
 from tests.support.documents import document, post, retry, task
 from tests.support.server import V1
@@ -11,6 +13,7 @@ def undoable(service, name, **fields):
     return document(*steps, catchers={"undo": "undo"})
 
 
+@pytest.mark.slow
 def test_an_effect_whose_answer_was_lost_is_undone_and_a_called_run_is_cancelled(tmp_path, service):
     hourly = retry("FIXED_INTERVAL", 3, "1h")
     policies = {"plain": {}, "unnoticed": hourly, "noticed": hourly}
@@ -52,6 +55,7 @@ def test_an_effect_whose_answer_was_lost_is_undone_and_a_called_run_is_cancelled
         assert first == again
 
 
+@pytest.mark.slow
 def test_a_task_that_rests_after_a_failure_is_not_tried_again(engine, service):
     service.on("/declined", 402)
     run = engine.publish(undoable(service, "declined", **retry("FIXED_INTERVAL", 3, "1h"))).fire()

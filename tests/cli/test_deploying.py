@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.server.test_schedules import cron, schedules
 from tests.support.documents import config, document, post
 from tests.support.server import Execution, Integration, Server, headrace, unique
@@ -89,6 +91,7 @@ def test_googles_routes_keep_values_and_report_unknown_names(server, service):
     assert publish(resetConfig=True)[1] == "dev"
 
 
+@pytest.mark.slow
 def test_serve_keeps_values_over_a_restart_and_watches_their_file(service, tmp_path):
     (tmp_path / "shop.json").write_text(json.dumps(flow(service)))
     (values := tmp_path / "values.yaml").write_text("site: live")

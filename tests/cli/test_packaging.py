@@ -18,6 +18,7 @@ def sh(*command, **options):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_installed_headrace_runs_from_any_folder(tmp_path, source):
     copy = tmp_path / "checkout"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))

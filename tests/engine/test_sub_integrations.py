@@ -139,6 +139,7 @@ def test_a_long_data_only_loop_is_batched(engine):
     assert run.children == []
 
 
+@pytest.mark.slow
 def test_a_loop_renews_its_history(server, service):
     flow = document(
         parallel(), post(service, "visit", body="$n$"), triggers=[private("each", "visit")], variables=ITEMS

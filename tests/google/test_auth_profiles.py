@@ -259,6 +259,7 @@ async def test_only_the_latest_id_tokens_are_kept(service, monkeypatch):
     assert audiences == ["1", "2", "3", "1"]
 
 
+@pytest.mark.slow
 def test_profiles_are_encrypted_and_the_key_can_be_rotated(tmp_path, service):
     with Server(tmp_path) as server:
         integration = calling(server, service, create(server, authToken={"token": "hush-hush"}))

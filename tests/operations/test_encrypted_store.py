@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 from uuid import UUID
 
+import pytest
+
 from tests.support.documents import document, post, var
 from tests.support.outbox import EVENTS
 from tests.support.server import Server, headrace
@@ -29,6 +31,7 @@ def leave_values(server, service, flow, word):
     return next(event for event in server.ok("GET", EVENTS)["events"] if event["executionId"] == run.id)
 
 
+@pytest.mark.slow
 def test_values_are_sealed_and_those_from_before_open_and_move_to_a_new_key(tmp_path, service):
     service.on("/ship", Answer(500, "no room for a pelican"))
     variables = [var("text", "STRING", "IN")]

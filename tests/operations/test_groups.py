@@ -110,6 +110,7 @@ def test_a_failure_can_hold_the_group_until_its_event_is_revived_or_deleted(serv
     assert group.ran(len(expected)) == expected
 
 
+@pytest.mark.slow
 def test_after_downtime_each_policy_is_followed_and_nothing_runs_twice(tmp_path, service):
     with Server(tmp_path, worker_timeout=10) as server:
         group = Group(server, service)

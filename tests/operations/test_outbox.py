@@ -35,6 +35,7 @@ def test_an_event_starts_one_run_and_is_removed(server, service):
     assert [call.body for call in service.calls] == ["x"]
 
 
+@pytest.mark.slow
 def test_n_retries_are_n_attempts_across_a_crash_and_a_revived_event_runs_once(tmp_path, service):
     with Server(tmp_path, outbox_retries=3, outbox_retry_interval=3, worker_timeout=10) as server:
         post_event(server, "later", label="x")

@@ -137,6 +137,7 @@ def test_polls_of_one_recipe_never_overlap(server, service):
     assert [data.get("saved_data") for data in data_sent(service, "/trigger")] == [None, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_crash_between_trigger_and_action_loses_nothing(tmp_path, service):
     with Server(tmp_path, worker_timeout=10) as server:
         service.on("/trigger", *says({**FOUND, "data_to_save": "moved on"}, {"status_code": 0}))

@@ -5,6 +5,8 @@ import uuid
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.documents import document, plus, post, var
 from tests.support.outbox import EVENTS
 from tests.support.server import V1, Server
@@ -17,6 +19,7 @@ AGED = (
 )
 
 
+@pytest.mark.slow
 def test_what_is_old_goes_unless_an_execution_a_rollback_or_a_held_group_needs_it(tmp_path, service):
     service.on("/ship", 500)
     with Server(tmp_path) as server:

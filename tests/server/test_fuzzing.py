@@ -70,6 +70,7 @@ def fuzz(server, operation, report):
 
 
 @pytest.mark.timeout(50 * EXAMPLES)
+@pytest.mark.slow
 def test_no_request_is_answered_with_a_server_error(tmp_path):
     faults, statuses = {}, set()
 

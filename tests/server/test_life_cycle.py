@@ -3,6 +3,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 
 from tests.support.documents import document, plus, post, task, var
 from tests.support.server import Server, headrace, temporal_binary
@@ -22,6 +23,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_temporal_listens_on_loopback_is_restarted_and_stops_with_us(tmp_path, service):
     with Server(tmp_path, worker_timeout=10) as server:
         run = server.publish(document(task("SuspendTask", "wait"))).fire().reaches("SUSPENDED")
@@ -35,6 +37,7 @@ def test_temporal_listens_on_loopback_is_restarted_and_stops_with_us(tmp_path, s
         assert not is_alive(second)
 
 
+@pytest.mark.slow
 def test_after_sigkill_a_call_is_made_again_under_its_key_without_spending_a_retry(tmp_path, service):
     gate = service.hold("/slow")
     with Server(tmp_path, worker_timeout=10) as server:
@@ -51,6 +54,7 @@ def test_after_sigkill_a_call_is_made_again_under_its_key_without_spending_a_ret
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_caller_who_outlasts_the_drain_gets_503_and_later_the_result(tmp_path, service):
     gate = service.hold("/slow")
     with Server(tmp_path, drain=1) as server, ThreadPoolExecutor() as pool:
@@ -65,6 +69,7 @@ def test_a_caller_who_outlasts_the_drain_gets_503_and_later_the_result(tmp_path,
     assert "Traceback" not in server.log
 
 
+@pytest.mark.slow
 def test_a_temporal_that_was_left_behind_is_replaced(tmp_path):
     with Server(tmp_path) as server:
         run = server.publish(document(task("SuspendTask", "wait"))).fire().reaches("SUSPENDED")
@@ -86,6 +91,7 @@ def test_a_temporal_that_was_left_behind_is_replaced(tmp_path):
         run.decide("wait").reaches("SUCCEEDED")
 
 
+@pytest.mark.slow
 def test_a_second_server_refuses_a_folder_or_a_port_in_use(server, tmp_path):
     same_folder = headrace("serve", "--port", free_port(), "--data-dir", server.data)
     assert (same_folder.returncode, "already using the data folder" in same_folder.stderr) == (1, True)
@@ -94,6 +100,7 @@ def test_a_second_server_refuses_a_folder_or_a_port_in_use(server, tmp_path):
     assert server.http.get("/readyz").is_success
 
 
+@pytest.mark.slow
 def test_watch_republishes_on_save_and_a_broken_file_changes_nothing(tmp_path):
     def save(amount):
         file.write_text(json.dumps(document(plus("add", "n", amount), variables=[var("n", "INT", "OUT", 0)])))

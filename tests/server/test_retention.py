@@ -1,3 +1,4 @@
+import pytest
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest, DescribeNamespaceRequest
 
 from headrace.settings import Settings
@@ -8,6 +9,7 @@ from tests.support.server import Server
 from tests.support.waiting import eventually
 
 
+@pytest.mark.slow
 def test_large_values_go_only_when_temporal_has_forgotten_their_execution(tmp_path):
     with Server(tmp_path) as server:
         big = var("big", "STRING", "IN_OUT")

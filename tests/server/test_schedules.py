@@ -80,6 +80,7 @@ def test_the_ticks_of_a_night_in_which_the_clocks_change(server, zone, day, spec
     assert " ".join(f"{time.astimezone(ZoneInfo(zone)):%H:%M%z}" for time in times) == expected
 
 
+@pytest.mark.slow
 def test_a_schedule_of_the_first_release_is_mended_and_stays_paused(tmp_path, service):
     def as_first_released(current):
         schedule = current.description.schedule
@@ -120,6 +121,7 @@ def test_publishing_creates_updates_and_removes_schedules(server, service):
     assert schedules(server, name, 0) == []
 
 
+@pytest.mark.slow
 def test_the_next_start_mends_schedules_and_applies_the_time_zone(tmp_path, service):
     with Server(tmp_path) as server:
         lost, kept, stale = (server.publish(scheduled(service, cron("0 6 1 1 *"))) for _ in range(3))

@@ -5,6 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.documents import document, task, var
@@ -45,6 +46,7 @@ def ended_by_worker(server):
     return {sample.labels.get("worker"): sample.value for sample in family.samples}
 
 
+@pytest.mark.slow
 def test_further_workers_share_the_work_come_back_drain_and_are_never_orphaned(tmp_path):
     (tmp_path / "mine.py").write_text(TASKS)
     variables = [var("gate", "STRING", "IN"), var("process", "INT", "OUT")]

@@ -15,7 +15,9 @@ from aiosmtpd.controller import Controller
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """It is left in TIME_WAIT: for a minute the system gives it to nobody else, but a server can listen there."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
