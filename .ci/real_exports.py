@@ -1,10 +1,12 @@
 """Runs five public exports, unchanged, against real servers, and checks the rows, files and messages afterwards.
+It also converts every export to steps and back.
 
 Usage: python .ci/real_exports.py FOLDER_OF_EXPORTS [pytest's options]
 """
 
 import json
 import os
+import statistics
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -18,7 +20,12 @@ if __name__ == "__main__":  # Before the imports from `tests`, which pytest puts
 import psycopg
 import pytest
 
+from activities.tasks.registry import KINDS
 from benchmarks.harness import confined_to
+from headrace.compiler import compile_document
+from headrace.convert import convert
+from headrace.document.source import integration_name, read_file, read_text
+from headrace.errors import InvalidError
 from tests.services.mysql import mariadb_server
 from tests.services.postgres import Postgres
 from tests.services.programs import scratch_folder
@@ -93,6 +100,25 @@ def call(flow, trigger, inputs=None):
     reply = flow.post(inputs, trigger=trigger, wait=True)
     assert reply.json().get("state") == "SUCCEEDED", reply.text
     return reply.json()["outputs"]
+
+
+def test_every_export_converts_to_steps_and_back():
+    shares = []
+    for path in sorted(Path(os.environ["EXPORTS"]).glob("*/*.json")):
+        try:
+            export = read_file(path)
+            name = integration_name(export, path)
+            plan = compile_document(name, export.data, KINDS).plan
+        except InvalidError:
+            continue  # It does not publish.
+        steps = read_text(convert(name, export, KINDS, "steps").text, "YAML")
+        back = read_text(convert(name, steps, KINDS, "google").text)
+        assert [compile_document(name, item.data, KINDS).plan for item in (steps, back)] == [plan, plan], path
+        assert convert(name, back, KINDS, "steps").text == steps.text, path
+        shares.append(len(steps.text.encode()) / path.stat().st_size)
+    print(f"{len(shares)} exports converted; the median file has {statistics.median(shares):.0%} of its export's bytes")
+    assert len(shares) >= 74
+    assert statistics.median(shares) <= 0.4
 
 
 def test_crud_ipnet_bigquery(server, postgres_url):

@@ -15,6 +15,7 @@ from api.console.outlines import Outline, outline_of
 from api.console.pages import back, console_router, download, go, page
 from api.service import UsesService
 from headrace import limits
+from headrace.convert import Target
 from headrace.errors import InvalidError, Problem
 from headrace.service.config_values import Given
 from headrace.service.integrations import source_of
@@ -86,9 +87,13 @@ async def list_versions(request: Request, service: UsesService, name: str, old: 
 
 
 @router.get("/versions/{version_id}/download")
-async def download_version(service: UsesService, name: str, version_id: str) -> Response:
+async def download_version(service: UsesService, name: str, version_id: str, form: Target | None = None) -> Response:
+    """As it was written, or converted to a form."""
     version = await service.integrations.version(name, version_id)
     source = await source_of(version)
+    if form:
+        converted = await service.integrations.convert(name, source, form, hides_masked=True)
+        return download(f"{name}+{version.number}.{converted.format.lower()}", converted.text)
     shown = await asyncio.to_thread(without_masked_values, source)
     return download(
         f"{name}+{version.number}{'' if shown is source else '+masked'}.{source.format.lower()}", shown.text

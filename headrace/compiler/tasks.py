@@ -110,7 +110,7 @@ class TaskCompiler:
         )
         body = self.bodies[task.task_id] = Body(parameters=parameters, outputs=outputs)
         if task.json_validation_option in _VALIDATES_INPUTS:
-            body.validate_inputs = self._with_schemas(list(self._variables) if inputs is None else inputs)
+            body.validate_inputs = self._with_schemas(sorted(self._variables) if inputs is None else inputs)
         body.validate_outputs = task.json_validation_option in _VALIDATES_OUTPUTS
 
     def _kind(self, task: TaskConfig, place: str) -> type[TaskKind]:

@@ -79,6 +79,11 @@ def said(part: BaseModel, *without: str) -> Data:
     return {key: value for key, value in dumped.items() if key not in without and not is_empty(value)}
 
 
+def extras_of(part: BaseModel) -> Data:
+    """The keys that the model lacks and that say something."""
+    return {key: value for key, value in (part.model_extra or {}).items() if not is_empty(value)}
+
+
 def policies_of(task: TaskConfig, interval: Callable[[float], Any]) -> Data:
     """Under Google's keys, without the empty objects that its editor leaves behind."""
 

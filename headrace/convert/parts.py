@@ -15,8 +15,8 @@ from headrace.compiler.steps.origins import Spot
 from headrace.compiler.steps.tasks import MAPPING, MAPPING_TASK, outputs_of, uses_of
 from headrace.compiler.steps.triggers import settings_of
 from headrace.compiler.triggers import identify
-from headrace.convert.original import EXPIRATION, Data, Original, policies_of, said
-from headrace.convert.yaml_text import Code, Lines
+from headrace.convert.original import EXPIRATION, Data, Original, extras_of, policies_of, said
+from headrace.convert.yaml_text import Lines
 from headrace.document.enums import InOutType, RetryStrategy
 from headrace.document.model import IntegrationParameter, TriggerConfig
 from headrace.document.steps import ON_ERROR, STRATEGIES, TYPES, Step
@@ -82,10 +82,10 @@ class Parts:
         is_short = self.is_short(task, form)
         parameters = self.parameters(task, is_short)
         if not is_short:
-            return {"task": config.task, **(config.model_extra or {}), "parameters": parameters}
+            return {"task": config.task, **extras_of(config), "parameters": parameters}
         main = kind.key(kind.main_parameter) if kind.main_parameter else ""
         is_alone = list(parameters) == [main] and not isinstance(parameters[main], dict)
-        return {self._keys[config.task]: parameters[main] if is_alone else parameters, **(config.model_extra or {})}
+        return {self._keys[config.task]: parameters[main] if is_alone else parameters, **extras_of(config)}
 
     def parameters(self, task: str, is_short: bool) -> Data:
         original = self._original
@@ -95,7 +95,7 @@ class Parts:
             with suppress(InvalidError):
                 rename = self.renamed if is_short else str
                 text = to_formulas(parameters[MAPPING], original.types, rename).rstrip("\n")
-                parameters[MAPPING] = Code(text + "\n" * bool(re.search(r"\n|: | #", text)))
+                parameters[MAPPING] = text + "\n" * bool(re.search(r"\n|: | #", text))  # That makes it a block.
         elif is_short and kind.style is not Style.SCRIPT:
             parameters = self.renamed(parameters)
         ours = {to_camel(key) for base in kind.__mro__ for key in vars(base).get("google_only", ())}
@@ -144,7 +144,8 @@ class Parts:
         if form is not Form.SHORT or rest.keys() - {"triggerType", "triggerId", "properties"}:
             others = said(config, "startTasks", "nextTasksExecutionPolicy", "position", "triggerNumber", "label")
             rest = {key: others[key] for key in others if key in rest or key == "cloudSchedulerConfig"}
-            return {"triggerType": trigger.type, "triggerId": trigger.id} | rest | own
+            named = {"properties": properties} if trigger.is_called else {}
+            return {"triggerType": trigger.type, "triggerId": trigger.id} | named | rest | own
         key = next(key for key, name in short_keys(TRIGGER_KINDS).items() if name == trigger.type)
         names = {name: setting for setting, name in settings_of(kind).items()}
         settings = self.renamed({names.get(name, name): value for name, value in properties.items()})
@@ -203,7 +204,7 @@ class Parts:
     def _variable(self, item: IntegrationParameter) -> Data | None:
         """None for one that only Google's form can hold."""
         variable = self._original.plan.variables[item.key]
-        if item.model_extra or item.data_type.name not in ("UNSPECIFIED", variable.type.name):
+        if extras_of(item) or item.data_type.name not in ("UNSPECIFIED", variable.type.name):
             return None
         rest = said(item, "key", "dataType", "defaultValue", "inputOutputType", "isTransient", "producer")
         if rest.get("displayName") in (item.key, item.key.strip("`")):

@@ -27,7 +27,8 @@ def to_google(original: Original, as_written: Collection[str] = ()) -> Data:
     """The tasks in `as_written` keep their parameters as they are, but for the wrappers."""
     document = original.document
     catchers = [
-        {"errorCatcherNumber": str(number), "label": "ErrorCatcher"} | _whole_position(said(catcher))
+        ({"errorCatcherNumber": str(number), "label": "ErrorCatcher"} if catcher.start_error_tasks else {})
+        | _placed(catcher, said(catcher))
         for number, catcher in enumerate(document.error_catcher_configs, 1)
     ]
     config = [

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from headrace.compiler.steps.keys import NO_SETTING, keys_of
 from headrace.compiler.steps.loops import FOR_EACH, GROUP, IN_PARALLEL, SHARES, WHILE, body_trigger_id
-from headrace.convert.original import Data, Original, said
+from headrace.convert.original import Data, Original, extras_of, said
 from headrace.convert.parts import Form, Parts
 from headrace.convert.yaml_text import Lines
 from headrace.document.enums import ExternalTaskType, NextTasksExecutionPolicy
@@ -90,7 +90,9 @@ class StepsWriter:
         rows = {trigger.id: self._in_order([trigger.start], own[trigger.id]) for trigger in outer}
         steps, first = self._row(main, [trigger.start for trigger in outer])
         triggers = [self._trigger(trigger, number, rows[trigger.id], first) for number, trigger in enumerate(outer, 1)]
-        catchers = [self._catcher(name) for name in list(self._catchers) if not self._is_inline(name)]
+        named = [name for name in self._catchers if not self._is_inline(name)]
+        catchers = [self._catcher(name) for name in named if plan.catchers[name].edges]
+        empty = [said(self._catchers[name]) for name in named if not plan.catchers[name].edges]
         for number, catcher in enumerate(catchers, 1):
             if catcher["number"] in ("", number):
                 del catcher["number"]
@@ -101,7 +103,7 @@ class StepsWriter:
         below = {key: above.pop(key) for key in list(above) if len(json_text(above[key])) > _LONG_DECLARATIONS}
         head = {"name": plan.integration if document.name else "", "description": document.description}
         head |= _settings(document, {**declared, **above, **below})
-        body = {"triggers": triggers, "steps": steps, "catchers": catchers}
+        body = {"triggers": triggers, "steps": steps, "catchers": catchers, "errorCatcherConfigs": empty}
         ordered = head | (above | body if rows and any(rows.values()) else {"triggers": triggers} | above | body)
         return {key: value for key, value in (ordered | below | declared).items() if value or value is False}
 
@@ -266,8 +268,7 @@ class StepsWriter:
         labels = {"name": "" if config.label == "ErrorCatcher" else config.label, "description": config.description}
         written = Lines(id=name, number=_id(config.error_catcher_number))
         written |= {key: text for key, text in labels.items() if text} | {
-            key if key.startswith(NO_SETTING) else f"x-{key}": value
-            for key, value in (config.model_extra or {}).items()
+            key if key.startswith(NO_SETTING) else f"x-{key}": value for key, value in extras_of(config).items()
         }
         if start != entry or _is_labelled(config.start_error_tasks):
             written |= self._jumps("start", config.start_error_tasks, None)

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_snake
 
 from headrace import limits
 from headrace.compiler.kinds import Kinds
-from headrace.compiler.steps.keys import extras, keys_of, not_known, refuse_unknown, short_keys
+from headrace.compiler.steps.keys import extras, keys_of, notes_of, not_known, refuse_unknown, short_keys
 from headrace.compiler.steps.links import Entrance, Flow, Jumps, Linker, Node
 from headrace.compiler.steps.loops import Body, loop_task
 from headrace.compiler.steps.origins import Origins, Spot
@@ -109,7 +109,7 @@ class Flows:
         self.origins.note(spot)
         refuse_unknown(catcher, spot, self.origins)
         config = {"errorCatcherId": catcher.id, "errorCatcherNumber": catcher.number or str(index + 1)}
-        self.catchers.append(config := config | labels_of(catcher, "label"))
+        self.catchers.append(config := config | labels_of(catcher, "label") | notes_of(catcher))
         self._rows.append(nodes := self._row(catcher.steps, (*spot.path, "steps"), context))
         jumps = self._jumps(catcher.start, "all", spot, "start", context)
         self._entrances.append(Entrance(config, "startErrorTasks", spot, nodes, jumps))
@@ -286,7 +286,7 @@ class Flows:
         spot, node.task = node.spot, task
         written = _at(self.data, spot.path) if is_written else {}
         said = {key: written[key] for key in Step.of_the_task if isinstance(written, dict) and key in written}
-        task |= labels_of(step, "displayName")
+        task |= labels_of(step, "displayName") | notes_of(step)
         task |= self.config.expand(said | policies_of(step, spot, self.origins), spot, ("retry",))
         if context.is_handler:
             task.setdefault("externalTaskType", "ERROR_TASK")

@@ -55,5 +55,10 @@ def refuse_unknown(part: Any, spot: Spot, origins: Origins, at: Location = ()) -
                 refuse_unknown(getattr(part, name), spot, origins, (*at, key))
 
 
+def notes_of(part: BaseModel) -> dict[str, Any]:
+    """What its author has added on purpose."""
+    return {key: value for key, value in (part.model_extra or {}).items() if key.startswith(NO_SETTING)}
+
+
 def extras(part: BaseModel) -> dict[str, Any]:
     return {key: value for key, value in (part.model_extra or {}).items() if not key.startswith(NO_SETTING)}

@@ -86,6 +86,11 @@ class Sharing:
         needed = Counter(name for child in inner for name in child.needs)
         for child in inner:
             around = _Outside(reads | {name for name, count in needed.items() if count > (name in child.needs)}, writes)
+            if not child.mapped and child.element in around.reads - writes - self._declared - self._interface:
+                message = (
+                    f"${child.element}$ is set only inside the loop, but is read outside it; gather it with collect"
+                )
+                self._origins.error(child.spot, ("forEach",), message)
             if child.mapped:
                 self._check_mapped(child, *child.mapped, around)
             else:

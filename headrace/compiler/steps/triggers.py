@@ -7,7 +7,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from headrace.compiler.findings import Findings
-from headrace.compiler.steps.keys import extras, keys_of, not_known, refuse_unknown, short_keys
+from headrace.compiler.steps.keys import extras, keys_of, notes_of, not_known, refuse_unknown, short_keys
 from headrace.compiler.steps.origins import Origins, Spot
 from headrace.compiler.steps.variables import ConfigNames
 from headrace.compiler.triggers import identify
@@ -66,7 +66,7 @@ def expand_trigger(
             expanded = {"triggerType": keys[named[0]], **TRIGGER_KINDS[keys[named[0]]].in_googles_form(properties)}
     given = {"triggerId": trigger.id, "triggerNumber": trigger.number, "errorCatcherId": trigger.error_catcher_id}
     lists = {"inputVariables": trigger.inputs, "outputVariables": trigger.outputs}
-    expanded |= {key: value for key, value in given.items() if value} | labels_of(trigger, "label")
+    expanded |= {key: value for key, value in given.items() if value} | labels_of(trigger, "label") | notes_of(trigger)
     expanded |= {key: {"names": names} for key, names in lists.items() if names}
     identifier = identify(integration, TriggerConfig.model_validate(expanded, context=SKIP_FAULTS), 1, Findings())[1]
     spot = Spot(f"trigger {identifier}", path)
