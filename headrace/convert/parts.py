@@ -79,13 +79,16 @@ class Parts:
                 for key, value in written.items()
             }
             return {"task": config.task, "parameters": exact}
+        # A key that Google's form ignores must not come to mean something.
+        taken = {*keys_of(Step), *self._keys.values(), *original.kinds}
+        extras = {f"x-{key}" if key in taken else key: value for key, value in extras_of(config).items()}
         is_short = self.is_short(task, form)
         parameters = self.parameters(task, is_short)
         if not is_short:
-            return {"task": config.task, **extras_of(config), "parameters": parameters}
+            return {"task": config.task, **extras, "parameters": parameters}
         main = kind.key(kind.main_parameter) if kind.main_parameter else ""
         is_alone = list(parameters) == [main] and not isinstance(parameters[main], dict)
-        return {self._keys[config.task]: parameters[main] if is_alone else parameters, **extras_of(config)}
+        return {self._keys[config.task]: parameters[main] if is_alone else parameters, **extras}
 
     def parameters(self, task: str, is_short: bool) -> Data:
         original = self._original

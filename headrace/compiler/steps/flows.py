@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_snake
 
 from headrace import limits
 from headrace.compiler.kinds import Kinds
-from headrace.compiler.steps.keys import extras, keys_of, notes_of, not_known, refuse_unknown, short_keys
+from headrace.compiler.steps.keys import extras, keys_of, not_known, notes_of, refuse_unknown, short_keys
 from headrace.compiler.steps.links import Entrance, Flow, Jumps, Linker, Node
 from headrace.compiler.steps.loops import Body, loop_task
 from headrace.compiler.steps.origins import Origins, Spot

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from headrace.compiler.findings import Findings
-from headrace.compiler.steps.keys import extras, keys_of, notes_of, not_known, refuse_unknown, short_keys
+from headrace.compiler.steps.keys import extras, keys_of, not_known, notes_of, refuse_unknown, short_keys
 from headrace.compiler.steps.origins import Origins, Spot
 from headrace.compiler.steps.variables import ConfigNames
 from headrace.compiler.triggers import identify
