@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, SkipValidation, create_model
+from pydantic import ConfigDict, Field, SkipValidation, create_model
 from pydantic.alias_generators import to_camel
 
 from activities.http.messages import Request
@@ -17,6 +17,9 @@ from headrace.compiler.parameters import Json, Mark, TaskOutputs
 
 
 class _GoogleService(AuthenticatedTask):
+    # The fields of its kinds bring their descriptions. Looking for their source would take half of the command's start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     method: ClassVar[ServiceMethod]
     google_only = ("taskTemplateId",)
 

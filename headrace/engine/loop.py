@@ -243,7 +243,7 @@ class Loop(Gathered):
                 self._collect(result.returned)
                 location = "PARAM_OVERRIDING"
                 self._override(result.returned)
-            elif self.calls.shares_variables and result.returned:
+            elif self.calls.shares_variables and result.state is State.FAILED:
                 self._override(result.returned)
         except HeadraceError as error:
             self._fail(error, location)

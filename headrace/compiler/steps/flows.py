@@ -9,17 +9,17 @@ from pydantic.alias_generators import to_snake
 
 from headrace import limits
 from headrace.compiler.kinds import Kinds
-from headrace.compiler.steps.keys import extras, keys_of, not_known, notes_of, refuse_unknown, short_keys
+from headrace.compiler.steps.keys import extras, notes_of, refuse_unknown, short_keys
 from headrace.compiler.steps.links import Entrance, Flow, Jumps, Linker, Node
 from headrace.compiler.steps.loops import Body, loop_task
 from headrace.compiler.steps.origins import Origins, Spot
+from headrace.compiler.steps.shapes import check_shape
 from headrace.compiler.steps.sharing import Scope, Use
 from headrace.compiler.steps.tasks import MAPPING, MAPPING_TASK, check_keys, condition_reads, parameters_of, policies_of
 from headrace.compiler.steps.triggers import expand_trigger, labels_of
 from headrace.compiler.steps.variables import ConfigNames
 from headrace.document.steps import Catcher, Jump, Step, StepsDocument, Trigger
 from headrace.errors import DocumentError, Problem
-from headrace.expressions.references import names_in
 from headrace.expressions.values import to_text
 from headrace.plan import PRIVATE_TRIGGER, Style
 from headrace.spelling import Location
@@ -145,7 +145,7 @@ class Flows:
         # In a task of Google's form, a key that is not known is for the compiler to warn of.
         googles = dict.fromkeys(map(to_snake, Step.of_the_task)) if step.task else {}
         refuse_unknown(step.model_copy(update=googles), spot, self.origins)
-        self._check_shape(step, spot)
+        check_shape(step, _at(self.data, path), self._keys, spot, self.origins)
         node = self._node(name, spot, context)
         node.join = step.join
         node.condition = self._condition(step.condition, spot, ("if",), context)
@@ -174,36 +174,6 @@ class Flows:
             self._counts[kind] += 1
             name = f"{kind}-{self._counts[kind]}"
         return name
-
-    def _check_shape(self, step: Step, spot: Spot) -> None:
-        written = _at(self.data, spot.path)
-        if not isinstance(written, dict):
-            return
-        for key in ("if", "then", "else", "steps", "parallel", "forEach", "while", "next", "retry", "catch", "undo"):
-            if key in written and written[key] in (None, "", []) and not (key == "next" and written[key] == []):
-                self.origins.error(spot, (key,), "it is empty; indent what belongs to it, or remove it")
-        for key in ("then", "else"):
-            if key in written and "if" not in written:
-                self.origins.error(spot, (key,), "it needs an `if` beside it; add one, or remove the `- ` before it")
-        unknown = [] if step.task else [key for key in extras(step) if key not in self._keys]
-        for key in unknown:
-            self.origins.error(spot, (key,), not_known(key, written[key], [*self._keys, *keys_of(Step)]))
-            self.origins.findings.usage.given.update(names_in(written[key]))  # One fault should bring no others.
-        loops = [key for key in ("forEach", "while") if key in written]
-        blocks = [key for key in ("task", "then", "parallel", *(loops or ["steps"])) if key in written]
-        actions = [*(key for key in extras(step) if key in self._keys), *blocks]
-        if len(actions) > 1:
-            message = f"a step does one thing, and this one has {actions[0]} too; make it a step of its own"
-            self.origins.error(spot, (actions[1],), message)
-        elif not (actions or unknown or "next" in written):
-            self.origins.error(spot, (), "it does nothing; give it a kind, such as http or map, or steps")
-        elif loops and "steps" not in written:
-            self.origins.error(spot, (loops[0],), "a loop needs steps; put them beside it")
-        for key in ("parameters", "trigger"):
-            if key in written and not (loops or "steps" in written or (step.task and key == "parameters")):
-                self.origins.error(spot, (key,), "this is only for a loop or a group of steps; remove it")
-        if "choose" in written and "next" not in written:
-            self.origins.error(spot, ("choose",), "this is only for a step with next; remove it")
 
     def _fill(self, node: Node, step: Step, context: Context) -> None:
         """Give a node what the step does."""
