@@ -6,26 +6,30 @@ Those of auth profiles and connections are added after this. Those that a flow w
 import re
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote_plus, urlencode
+from urllib.parse import quote, quote_plus, unquote_plus, urlencode
 
 from activities.http.bodies import FORM, content_type_in
 from activities.http.messages import SCRUBBED, Request
+from activities.http.urls import escape
 from headrace import limits
 from headrace.bodies import charset_of, media_type
 from headrace.charsets import decode
 from headrace.engine.log import for_the_log
 from headrace.errors import InvalidError
+from headrace.expressions.references import is_config
 from headrace.expressions.values import Variables, is_larger_than, read_json
 
 _CREDENTIAL = re.compile(
     r"secret|passw(or)?d|passphrase|pwd$|credential|authori[sz]ation|assertion$|signature|cookie|jwt|bearer"
-    r"|(api|access|private|app|license|subscription|auth)[-_ ]?key|token`?$",
+    r"|(api|access|private|app|license|subscription|auth)[-_ ]?key|token$",
     re.IGNORECASE,
 )
 # In a header or a query, these are credentials too.
 _SHORT_NAME = re.compile(r"(^|[-_])(key|sig|auth|pass|session|sessionid|appid|authentication)($|[-_])", re.IGNORECASE)
 _NO_CREDENTIAL = re.compile(r"idempotency|page|sync|continuation|^next", re.IGNORECASE)
 _SCHEME = re.compile(r"(bearer|basic|token) \S+", re.IGNORECASE)
+# Replacing shorter ones would garble what is around them.
+_SHORTEST_SECRET = 8
 _USER = re.compile(r"(?<=://)[^/?#]*@")
 
 
@@ -55,6 +59,28 @@ def describe_values(parts: Variables, is_whole: bool) -> Variables:
         for name, value in parts.items()
         if value not in (None, "", [])
     }
+
+
+def without_secret_config(request: Variables, variables: Variables) -> Variables:
+    """A config variable that is named like a credential is one wherever it is put, as in a URL's path."""
+    secrets = {
+        spelling
+        for name, value in variables.items()
+        if is_config(name) and isinstance(value, str) and len(value) >= _SHORTEST_SECRET
+        if _is_credential(name.strip("`"), in_body=True)
+        for spelling in (value, escape(value), quote(value, safe=""), quote_plus(value))
+    }
+
+    def scrubbed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: scrubbed(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(scrubbed, value))
+        for secret in sorted(secrets, key=len, reverse=True) if isinstance(value, str) else ():
+            value = value.replace(secret, SCRUBBED)
+        return value
+
+    return {part: scrubbed(value) for part, value in request.items()} if secrets else request
 
 
 def _is_credential(name: str, in_body: bool) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from activities.scripts.function_names import FUNCTION_NAMES
 from activities.scripts.script import Language
@@ -40,14 +39,8 @@ def variables_read(language: Language, source: str) -> tuple[str, ...] | None:
     return None if literals is None else tuple(dict.fromkeys(literal[1:-1] for literal in literals))
 
 
-def may_set(language: Language, source: str, name: str) -> bool:
-    """False only when the script is sure not to set this variable."""
-    names = _names_set(language, source)
-    return names is None or name in names
-
-
-@lru_cache(maxsize=16)
-def _names_set(language: Language, source: str) -> frozenset[str] | None:
+def names_set(language: Language, source: str) -> frozenset[str] | None:
+    """The variables that a script may set, or None for any."""
     if language == "javascript":
         literals = re.findall(rf"\bsetParameter\b(?:\s*\(\s*({_PLAIN_STRING})\s*,)?", source)
         is_known = all(literals) and _javascript_reads(source) is not None

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from activities.http.logged import describe, describe_values
+from activities.http.logged import describe, describe_values, without_secret_config
 from activities.http.messages import Request
 from activities.services import Services
 from headrace.compiler.kinds import TaskKind
@@ -68,9 +68,8 @@ class Context:
     def log_request(self, request: Request | Variables) -> None:
         if self.assignment.engine >= REQUESTS_ARE_LOGGED:
             whole = self.is_rehearsal
-            self.outcome.request = (
-                describe(request, whole) if isinstance(request, Request) else describe_values(request, whole)
-            )
+            parts = describe(request, whole) if isinstance(request, Request) else describe_values(request, whole)
+            self.outcome.request = without_secret_config(parts, self.variables)
 
 
 class DataTask(TaskKind):

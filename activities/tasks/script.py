@@ -1,12 +1,13 @@
 """JavaScript and Data Transformer. The engines are in `activities.scripts`."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from activities.scripts import Script, ScriptError, unknown_functions, variables_read
-from activities.scripts.analysis import may_set
+from activities.scripts.analysis import names_set
 from activities.scripts.script import Language
 from activities.scripts.syntax import syntax_errors
 from activities.services import Services
@@ -29,7 +30,11 @@ class _ScriptTask(EffectTask):
         return variables_read(self.language, self.source)
 
     def may_write(self, name: str) -> bool:
-        return may_set(self.language, self.source, name)
+        return self._names_set is None or name in self._names_set
+
+    @cached_property
+    def _names_set(self) -> frozenset[str] | None:
+        return names_set(self.language, self.source)
 
     @classmethod
     def warnings_for_all(cls, tasks: Sequence[Self]) -> Iterable[tuple[int, str, str]]:

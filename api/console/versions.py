@@ -104,10 +104,12 @@ async def download_version(service: UsesService, name: str, version_id: str, for
 async def show_source(request: Request, service: UsesService, name: str, version: str = "") -> Response:
     found = await service.integrations.versions_of(name)
     shown = await service.integrations.version(name, version) if version else _published(found) or found[0]
-    text = (await asyncio.to_thread(without_masked_values, await source_of(shown))).text
+    source = await source_of(shown)
+    text = (await asyncio.to_thread(without_masked_values, source)).text
     problems = defaultdict(list)
-    for problem in (await outline_of(service, shown)).problems[: limits.PROBLEMS_SHOWN]:
-        problems[problem.line].append(problem)
+    if text.count("\n") == source.text.count("\n"):  # Otherwise leaving out a masked value has moved the lines.
+        for problem in (await outline_of(service, shown)).problems[: limits.PROBLEMS_SHOWN]:
+            problems[problem.line].append(problem)
     lines = re.split(r"\r\n?|\n", text[:_SHOWN_CHARACTERS].rstrip())
     return await page(
         request,

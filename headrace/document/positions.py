@@ -13,6 +13,7 @@ import yaml as libyaml
 from pydantic.alias_generators import to_camel, to_snake
 from ruamel.yaml import YAML
 
+from headrace import limits
 from headrace.document.source import Source, as_parsed
 from headrace.spelling import Location
 
@@ -52,6 +53,10 @@ class Layout:
         self.text, self._format = source.text, source.format
         self.has_hidden_values = False  # Such as that of a key which is repeated, so that the data lacks it.
         self._scalars: list[Span] = []
+        self.is_known = len(source.text) <= limits.POSITIONED_CHARACTERS
+        if not self.is_known:
+            self._parsed, self.root = "", Node(0, 0, members={})
+            return
         self._parsed = as_parsed(source.text, source.format)
         if source.format == "JSON":
             self.root = self._build(_json_events(self._parsed))

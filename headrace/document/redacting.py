@@ -23,6 +23,8 @@ def redacted(source: Source, shown: dict[str, Any], scrub: Callable[[str], str])
     `scrub` takes secrets out of comments. Where the text could keep one, it is written anew.
     """
     layout, edits, around = Layout(source), list[Edit](), list[Node]()
+    if not layout.is_known:
+        return source if shown == source.data else _written_anew(source, shown)
     for parent, key, node, new in _differences(layout.root, None, layout.root, source.data, shown):
         around.append(parent if parent is not layout.root else node)
         edits.append(_replacement(layout, key, node, new))
@@ -36,6 +38,10 @@ def redacted(source: Source, shown: dict[str, Any], scrub: Callable[[str], str])
         edited = read_text("".join([*pieces, source.text[done:]]), source.format)
         if json_text(edited.data) == json_text(shown) and not (around and layout.has_hidden_values):
             return Source(edited.text, source.format, shown)
+    return _written_anew(source, shown)
+
+
+def _written_anew(source: Source, shown: dict[str, Any]) -> Source:
     other_format = Source("", "YAML" if source.format == "JSON" else "JSON", shown)
     return Source(other_format.text_as(source.format), source.format, shown)
 

@@ -55,4 +55,4 @@ def test_a_problem_has_its_position_everywhere(server):
     assert problem == problem | wanted | {"suggestion": "TO_UPPERCASE"}
     server.upload(name, text)
     assert "at line 6, column 26" in server.http.get(f"/console/integrations/{name}").text
-    assert "Column 26: TO_UPERCASE" in server.http.get(f"/console/integrations/{name}/source").text
+    assert "Column 26, <code>TO_UPERCASE</code>" in server.http.get(f"/console/integrations/{name}/source").text

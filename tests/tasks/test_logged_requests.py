@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from activities.http.logged import describe, describe_values
+from activities.http.logged import describe, describe_values, without_secret_config
 from activities.http.messages import Request
 from tests.support.documents import document, post, var
 
@@ -34,6 +34,13 @@ def test_what_only_looks_like_a_credential_stays():
     )
     shown = {"method": "PUT", "url": request.url, "headers": {"Idempotency-Key": "k"}, "body": body}
     assert describe(request, is_whole=False) == shown
+
+
+def test_a_config_value_that_is_named_like_a_credential_is_one_anywhere():
+    config = {"`CONFIG_botToken`": "hunter2/hunter2", "`CONFIG_shop`": "https://example.com"}
+    request = {"url": "https://example.com/bothunter2/hunter2?t=hunter2%2Fhunter2", "body": ["hunter2/hunter2"]}
+    shown = {"url": "https://example.com/bot[credential]?t=[credential]", "body": ["[credential]"]}
+    assert without_secret_config(request, config) == shown
 
 
 def test_a_connectors_payload_is_bounded_and_holds_no_credential():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from headrace import limits
 from headrace.document.source import read_text
 from headrace.document.withholding import LEFT_OUT, without_masked
 from headrace.service.texts import compare_sources, without_masked_values
@@ -79,3 +80,11 @@ def test_what_either_version_or_the_caller_calls_secret_stays_hidden():
     bare = STEPS.replace("{masked: true, default: s3cret-one}", "s3cret-new")
     assert "s3cret" not in changes(STEPS, bare)[1]
     assert "shop.example" not in changes(STEPS, bare, ["`CONFIG_shop`"])[1]
+
+
+def test_text_too_large_for_positions_still_loses_its_secrets(monkeypatch):
+    monkeypatch.setattr(limits, "POSITIONED_CHARACTERS", 10)
+    assert "s3cret" not in without_masked_values(read_text(STEPS)).text
+    assert changes(STEPS, STEPS.replace("#top", "#end"))[0] == {
+        "Text": ["-- http: $config.shop$/#top", "+- http: $config.shop$/#end"]
+    }
