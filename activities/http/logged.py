@@ -14,6 +14,7 @@ from activities.http.urls import escape
 from headrace import limits
 from headrace.bodies import charset_of, media_type
 from headrace.charsets import decode
+from headrace.document.comparing import SOUNDS_SECRET
 from headrace.engine.log import for_the_log
 from headrace.errors import InvalidError
 from headrace.expressions.references import is_config
@@ -67,7 +68,7 @@ def without_secret_config(request: Variables, variables: Variables) -> Variables
         spelling
         for name, value in variables.items()
         if is_config(name) and isinstance(value, str) and len(value) >= _SHORTEST_SECRET
-        if _is_credential(name.strip("`"), in_body=True)
+        if SOUNDS_SECRET.search(name.strip("`"))
         for spelling in (value, escape(value), quote(value, safe=""), quote_plus(value))
     }
 

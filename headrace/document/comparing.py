@@ -16,6 +16,8 @@ from headrace.expressions.values import json_text, same, to_text
 Data = dict[str, Any]
 
 MASK = "[masked]"
+# The name of a config variable whose value is not shown, though it is not masked.
+SOUNDS_SECRET = re.compile(r"secret|token|passw|pwd|credential|key$|key_?id|authorization", re.IGNORECASE)
 
 _VALUES = ("default", "value", "defaultValue", "default_value")
 _SECTIONS = {

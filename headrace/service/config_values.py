@@ -1,19 +1,16 @@
 """Works out the config values with which a version is published. A value that was given stays until it is reset."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from headrace.compiler.config import DeclaredConfig, not_declared, short_name, unknown_names
-from headrace.document.comparing import MASK, Change, Data, shown_value
+from headrace.document.comparing import MASK, SOUNDS_SECRET, Change, Data, shown_value
 from headrace.document.source import read_text
 from headrace.errors import DocumentError, Problem
 from headrace.expressions.values import Variables, same, to_number
 from headrace.plan import Plan, Variable
 from headrace.store.versions import Version
-
-_SOUNDS_SECRET = re.compile(r"secret|token|passw|pwd|credential|key$|key_?id|authorization", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Config:
     @property
     def secret(self) -> set[str]:
         """The masked ones, and those whose names say that they should be."""
-        return self.declared.masked | {key for key in self.variables if _SOUNDS_SECRET.search(short_name(key))}
+        return self.declared.masked | {key for key in self.variables if SOUNDS_SECRET.search(short_name(key))}
 
     def shown(self) -> Variables:
         secret = self.secret
