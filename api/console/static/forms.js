@@ -49,14 +49,18 @@ for (const type of ["dragenter", "dragleave", "drop"]) {
 
 // The server writes the command, so that its quoting exists once.
 let previews = 0;
-document.querySelector("[data-preview]")?.addEventListener("input", async ({ currentTarget: form }) => {
+async function preview(form) {
   const number = ++previews;
   const body = new URLSearchParams(new FormData(form));
   const text = await fetch(form.dataset.preview, { method: "POST", body, redirect: "error" })
     .then((reply) => reply.text())
     .catch(() => "# The server gives no answer.");
   if (number === previews) document.getElementById("preview").textContent = text;
-});
+}
+
+const previewed = document.querySelector("[data-preview]");
+previewed?.addEventListener("input", () => preview(previewed));
+if (previewed?.contains(document.activeElement)) preview(previewed); // Someone typed before this script had loaded.
 
 document.querySelector("[data-copy]")?.addEventListener("click", ({ currentTarget: button }) => {
   const source = document.getElementById(button.dataset.copy);

@@ -17,7 +17,7 @@ FAULTS = {
     "IGNORE does not ignore": ("RetryStrategy.IGNORE", "None"),
     "FATAL lets other branches go on": ("is RetryStrategy.FATAL", "is None"),
     "a policy applies in both modes": ("policy.mode in (None, ", "policy.mode in (policy.mode, "),
-    "a policy's condition is not read": ("(policy.condition)", '("")'),
+    "a policy's condition is not read": ("holds(policy.condition,", 'holds("",'),
     "one retry too few": ("<= policy.max_retries", "< policy.max_retries"),
     "one restart too many": ("< policy.max_retries", "<= policy.max_retries"),
     "a task's catcher is left out": ("if node.catcher:", "if False:"),
