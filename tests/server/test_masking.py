@@ -226,7 +226,7 @@ def test_a_version_is_handed_out_without_its_masked_values_and_no_mask_is_publis
 
     wrong = [secret("a", "INT", default="s3cret"), secret("b", "INT", default={"intValue": "s3cret"})]
     refusal = server.http.post(f"{server.upload(name, masking(post(service, 'send'), variables=wrong))}:publish")
-    assert (refusal.text.count("its masked value"), leaks(refusal.text)) == (2, [])
+    assert (refusal.json()["error"]["message"].count("its masked value"), leaks(refusal.text)) == (2, [])
 
 
 def test_given_config_values_stay_masked_when_kept_previewed_and_rolled_back(server, service):
