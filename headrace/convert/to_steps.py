@@ -22,7 +22,7 @@ _CALLERS = {caller.task: caller for caller in (FOR_EACH, IN_PARALLEL, WHILE, GRO
 _HANDLERS = {"catch": "error_catcher_id", "undo": "compensation_catcher_id"}
 _DEFAULT_BATCH = 50
 # Declarations that take more text than this go below the steps, which are what a reader looks for.
-_LONG_DECLARATIONS = 1_200
+_LONG_DECLARATIONS = 500
 
 
 @dataclass(frozen=True)

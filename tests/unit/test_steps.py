@@ -109,6 +109,7 @@ def test_values_arrive_as_they_were_written():
         ("steps: [{http: x}, {else: [http: y]}]", "needs an `if`"),
         ("steps: [forEach: [1]]", "a loop needs steps"),
         ("steps: [{forEach: {in: [1], parallel: true}, steps: [http: x]}]", "should be a number"),
+        ("steps: [{forEach: [1], parallel: 5, steps: [http: x]}]", "write forEach: {in: LIST, parallel: NUMBER}"),
         ("steps: [{id: a, http: x}, {id: a, http: y}]", "two steps have this id"),
         ("steps: [{http: x, next: shp}, {id: ship, http: y}]", "did you mean ship?"),
         ("steps: [{forEach: [1], steps: [{http: x, next: b}]}, {id: b, http: y}]", "across the border"),

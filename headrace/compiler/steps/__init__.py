@@ -121,7 +121,8 @@ def _declarations(document: StepsDocument, origins: Origins) -> Data:
         if to_camel(key) in googles or key in googles or key not in extras(document):
             expanded[to_camel(key) if to_snake(key) == key and to_camel(key) in googles else key] = value
         else:
-            origins.error(Spot(), (key,), not_known(key, value, [*keys_of(StepsDocument), *keys_of(Document)]))
+            settings = [name for name in keys_of(Document) if not name.endswith(("Configs", "Parameters"))]
+            origins.error(Spot(), (key,), not_known(key, value, [*keys_of(StepsDocument), *settings]))
     _add(expanded, "integrationParameters", expand_variables(document, origins))
     _add(expanded, "integrationConfigParameters", expand_config(document, origins))
     if any(item.masked for section in DECLARATIONS for item in getattr(document, section).values()):

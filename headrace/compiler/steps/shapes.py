@@ -26,7 +26,9 @@ def check_shape(step: Step, written: Any, kinds: Collection[str], spot: Spot, or
     loops = [key for key in ("forEach", "while") if key in written]
     blocks = [key for key in ("task", "then", "parallel", *(loops or ["steps"])) if key in written]
     actions = [*(key for key in extras(step) if key in kinds), *blocks]
-    if len(actions) > 1:
+    if "forEach" in written and isinstance(written.get("parallel"), int):
+        origins.error(spot, ("forEach",), "to run passes side by side, write forEach: {in: LIST, parallel: NUMBER}")
+    elif len(actions) > 1:
         message = f"a step does one thing, and this one has {actions[0]} too; make it a step of its own"
         origins.error(spot, (actions[1],), message)
     elif not (actions or unknown or "next" in written):
