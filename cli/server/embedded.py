@@ -27,6 +27,7 @@ _TUNING = (
     "system.enableActivityEagerExecution=true",
     'history.timerProcessorMaxTimeShift="10ms"',  # The default makes every retry wait at least 1 s.
     "matching.enableFairness=true",
+    "frontend.namespaceRPS.visibility=10000",  # Nobody else is there to keep a quota for.
 )
 # Priorities and fairness are exact only within a partition. But a database of the first release has four, and runs that
 # wait in one which is no longer read would never start. So this is only for a database that began with it.

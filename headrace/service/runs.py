@@ -66,7 +66,8 @@ class Runs:
         return own + await decisions_below(record, self.read, set())
 
     async def replays_of(self, record: Record) -> list[str]:
-        return await self.search.replays_of(record.execution_id) if record.state.final else []
+        may_have_some = record.state.final and await self.search.may_have_replays(record)
+        return await self.search.replays_of(record.execution_id) if may_have_some else []
 
     async def page(self, wanted: Filter, size: int, token: str) -> tuple[list[Record], str]:
         """Masked records, newest first, and the token of the next page."""

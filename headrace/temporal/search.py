@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cachetools import TTLCache
 from temporalio.api.workflow.v1 import WorkflowExecutionInfo
 from temporalio.api.workflowservice.v1 import ListWorkflowExecutionsRequest
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -47,6 +48,8 @@ _TALLIED = {State.SUCCEEDED: "Completed", State.FAILED: "Failed", State.PROCESSI
 _READ_AT_ONCE = 8
 _CLOCKS_APART = timedelta(minutes=10)
 _PATIENCE = timedelta(seconds=20)
+_LATELY = timedelta(minutes=30)
+_LONGEST_PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class Search:
     def __init__(self, client: Client, executions: Executions, settings: Settings, embedded: bool = False) -> None:
         self._shared = None if embedded else SharedTallies()
         self._client = client
+        self._replayed_lately: TTLCache[None, set[str] | None] = TTLCache(1, ttl=1)
+        self._one_looks = asyncio.Lock()
         self._executions = executions
         self._ours = (
             f"TaskQueue = {_literal(settings.task_queue)} AND {_ANYTHING} AND {_STATE} != '{protocol.SUPERSEDED}'"
@@ -155,6 +160,25 @@ class Search:
     async def _count(self, query: str) -> int:
         with translated("search"):
             return (await self._client.count_workflows(f"{query} AND {self._ours}", rpc_timeout=_PATIENCE)).count
+
+    async def may_have_replays(self, record: Record) -> bool:
+        """Callers poll a run until it has ended. They share one search a second, or they would use up the quota."""
+        if not self._shared or record.update_time < datetime.now(UTC) - _LATELY:
+            return True
+        async with self._one_looks:
+            try:
+                originals = self._replayed_lately[None]
+            except KeyError:
+                originals = self._replayed_lately[None] = await self._originals_of_late_replays()
+        return originals is None or record.execution_id in originals
+
+    async def _originals_of_late_replays(self) -> set[str] | None:
+        """None when they are too many for one page."""
+        since = _literal((datetime.now(UTC) - _LATELY - _CLOCKS_APART).isoformat())
+        query = f"{protocol.REPLAY_OF.name} IS NOT NULL AND StartTime >= {since}"
+        found, more = await self._list(query, _LONGEST_PAGE, "")
+        attributes = (decode_typed_search_attributes(item.search_attributes) for item in found)
+        return None if more else {each[protocol.REPLAY_OF] for each in attributes}
 
     async def replays_of(self, execution_id: str) -> list[str]:
         return (await self._ids(f"{protocol.REPLAY_OF.name} = {_literal(execution_id)}", 100, ""))[0]

@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -68,6 +69,19 @@ def test_the_console_leaves_the_quota_of_searches_to_others(tmp_path, gatekeeper
     for page in pages:
         assert (">2 succeeded<" in page.text, ">1 failed<" in page.text, "Counting" in page.text) == (True, True, False)
     assert gatekeeper.methods.count("CountWorkflowExecutions") == 8
+
+
+def test_callers_who_poll_share_their_searches_and_see_a_replay(tmp_path, gatekeeper, namespace, service):
+    gatekeeper.refused = {}
+    with Server(tmp_path, temporal_address=gatekeeper.address, temporal_namespace=namespace) as server:
+        run = server.publish(document(post(service, "a"))).fire().reaches("SUCCEEDED")
+        gatekeeper.methods.clear()
+        began = time.monotonic()
+        with ThreadPoolExecutor(8) as callers:
+            assert set(callers.map(lambda _: run.state, range(100))) == {"SUCCEEDED"}
+        assert gatekeeper.methods.count("ListWorkflowExecutions") <= time.monotonic() - began + 1
+        replay = server.ok("POST", f"{run.path}:replay", {})["executionId"]
+        eventually(lambda: run.get()["replayInfo"] == {"replayedExecutionInfoIds": [replay]})
 
 
 def test_of_the_ticks_that_found_no_worker_only_the_latest_runs(tmp_path, temporal, namespace, service):
