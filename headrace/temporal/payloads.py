@@ -1,7 +1,9 @@
 """How messages become Temporal payloads, and where the large ones are kept."""
 
 import asyncio
+import errno
 import hashlib
+import os
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,6 +15,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 from pydantic import BaseModel
 from pydantic_core import from_json
 from temporalio import activity
@@ -136,12 +139,28 @@ class PayloadStore(StorageDriver):
             draft = f"{path}.{uuid.uuid4().hex}"
             try:
                 self._files.pipe_file(draft, data)
+                self._flush(draft)
             except OSError:
                 with suppress(OSError):  # On a full disk, half a file would take the last of the room.
                     self._files.rm_file(draft)
                 raise
             self._files.mv(draft, path)
+        # Even when it was there: whoever wrote it may not have got this far.
+        self._flush(f"{self._root}/{owner}")
+        self._flush(self._root)
         return key
+
+    def _flush(self, path: str) -> None:
+        """Or after a power cut Temporal would refer to a file that is empty or gone. Object stores see to it."""
+        if isinstance(self._files, LocalFileSystem):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            except OSError as error:
+                if error.errno != errno.EINVAL:  # Some network drives cannot flush a folder.
+                    raise
+            finally:
+                os.close(descriptor)
 
     def _read(self, key: str) -> Payload:
         return Payload.FromString(self._files.cat_file(f"{self._root}/{key}"))
