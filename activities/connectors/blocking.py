@@ -5,8 +5,8 @@ import re
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
@@ -76,6 +76,8 @@ class BlockingConnector(Connector):
         if type(self._pool_size) is not int or self._pool_size < 1:
             raise TaskError("the option pool_size must be a whole number above 0", 400)
         self._threads = CapacityLimiter(self._pool_size)
+        self._places = asyncio.Semaphore(self._pool_size)
+        self._answered_at = 0.0
 
     @abstractmethod
     def _call(self, call: Call, attempt: Attempt) -> Result: ...
@@ -105,18 +107,49 @@ class BlockingConnector(Connector):
         await to_thread.run_sync(self._close)
 
     async def _run(self, work: Callable[[Attempt], T], seconds: float) -> T:
+        try:
+            async with self._place(seconds) as left:
+                return await self._on_a_thread(work, left)
+        except TimeoutError:
+            raise TaskError(f"the connection gave no answer within {seconds:g} s", 504) from None
+
+    @asynccontextmanager
+    async def _place(self, seconds: float) -> AsyncIterator[float]:
+        """Yields the time that is left. Waiting uses none up for as long as the calls ahead are being answered."""
+        arrived = time.monotonic()
+
+        def left() -> float:
+            return max(arrived, self._answered_at) + seconds - time.monotonic()
+
+        while True:
+            try:
+                async with asyncio.timeout(left()):
+                    await self._places.acquire()
+                break
+            except TimeoutError:
+                if left() <= 0:
+                    raise
+        try:
+            yield left()
+        finally:
+            self._places.release()
+
+    async def _on_a_thread(self, work: Callable[[Attempt], T], seconds: float) -> T:
         attempt = Attempt(seconds)
         try:
             async with asyncio.timeout(seconds):
-                return await to_thread.run_sync(
+                result = await to_thread.run_sync(
                     self._translating, work, attempt, abandon_on_cancel=True, limiter=self._threads
                 )
-        except TimeoutError:
-            attempt.abandon()
-            raise TaskError(f"the connection gave no answer within {seconds:g} s", 504) from None
-        except asyncio.CancelledError:
+        except (TimeoutError, asyncio.CancelledError):
             attempt.abandon()
             raise
+        except TaskError as error:
+            if error.code < 500:
+                self._answered_at = time.monotonic()
+            raise
+        self._answered_at = time.monotonic()
+        return result
 
     def _translating(self, work: Callable[[Attempt], T], attempt: Attempt) -> T:
         try:
