@@ -22,8 +22,11 @@ def cancel_requested() -> bool:
     return details is not None and details.cancel_requested
 
 
-async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
-    """Wait out an absence of our own store or of Temporal, which must not use up a task's attempts."""
+async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+    """Wait out an absence of our own store or of Temporal, which must not use up a task's attempts.
+
+    It begins the work again. So what notes an effect needs one of its own, or the effect would be repeated too.
+    """
     while True:
         try:
             return await work()
@@ -35,7 +38,7 @@ async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
 
 
 async def supervised(work: Callable[[], Awaitable[T]], finish_if_cancelled: bool = False) -> T:
-    task = asyncio.create_task(_patiently(work))
+    task = asyncio.create_task(patiently(work))
     try:
         while not task.done():
             try:

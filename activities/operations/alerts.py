@@ -2,10 +2,12 @@
 
 import logging
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from activities.http.messages import Request
 from activities.mail import Mail, parse_addresses
 from activities.services import Services
+from activities.supervision import patiently
 from headrace.errors import HeadraceError
 from headrace.expressions.values import json_text
 from headrace.operations.alerts import Summary
@@ -23,7 +25,7 @@ async def do_what_is_due(services: Services, settings: Settings) -> datetime | N
         summary = await alerts.summary()
         if not await _send(services, settings, summary):
             return datetime.now(UTC) + _TRY_AGAIN
-        await alerts.clear(summary)
+        await patiently(partial(alerts.clear, summary))
     return due
 
 

@@ -1,11 +1,13 @@
 """Botize's application protocol, as its client."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 from activities.http.messages import Request, UnreadableReplyError
 from activities.services import Services
+from activities.supervision import patiently
 from headrace.errors import ConflictError, HeadraceError, InvalidError, TaskError, UnavailableError
 from headrace.expressions.durations import describe_duration, parse_duration
 from headrace.expressions.values import Variables, check_value, json_text, quote, to_number, to_text
@@ -84,9 +86,9 @@ async def perform_action(services: Services, name: str, values: Variables, key: 
         raise ConflictError(f"the recipe {name} is disabled, or its action is no application any more")
     fields = {"form_data": fill_markers(recipe.action.form_data, values), "saved_data": state["saved"].get("action")}
     result = await call_function(services, recipe.action, "do_action", key, input_data=values, **fields)
-    await recipes.save_for_action(name, result.saved)
+    await patiently(lambda: recipes.save_for_action(name, result.saved))
     if result.error:
-        await recipes.log_error(recipe, "action", result.error, result.status, result.disables)
+        await patiently(partial(recipes.log_error, recipe, "action", result.error, result.status, result.disables))
         # The outbox does not try again after an InvalidError.
         raise (InvalidError if result.is_unreadable else TaskError)(f"the action of {name} failed: {result.error}", 502)
 

@@ -1,9 +1,11 @@
 """Delivers an outbox event: starts its run, resumes its failed one, or calls its recipe's action."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from activities.operations.botize import perform_action
 from activities.services import Services
+from activities.supervision import patiently
 from headrace.engine.records import CANCELLED, Failure, Original, Record, Start, State
 from headrace.errors import HeadraceError, InvalidError, UnavailableError, shorten
 from headrace.operations.outbox import Event, EventContent, NewEvent, failure_key, is_failure_key, next_execution
@@ -82,9 +84,9 @@ async def attempt(services: Services, event: Event) -> Failure | None:
     except HeadraceError as error:
         failure = Failure(message=shorten(error.message), code=error.code)
         # A wrong input, or a version that does not fit, is the same at each attempt.
-        await outbox.end_attempt(event, failure, for_good=isinstance(error, InvalidError))
+        await patiently(partial(outbox.end_attempt, event, failure, for_good=isinstance(error, InvalidError)))
         return failure
-    await outbox.end_attempt(event, None)
+    await patiently(partial(outbox.end_attempt, event, None))
     return None
 
 
