@@ -26,6 +26,7 @@ from headrace.expressions.schemas import build_validator, validate
 from headrace.expressions.values import Variables, is_larger_than
 from headrace.plan import Plan
 from headrace.security.masking import mask_for, trace_of
+from headrace.temporal.room import holds_room_to_parse
 from headrace.validation import read_model
 
 logger = logging.getLogger("headrace.tasks")
@@ -68,6 +69,8 @@ class Tasks:
             if data_tasks := list(takewhile(lambda node: node.computes, rest)):
                 part = assignment.model_copy(update={"tasks": data_tasks} | ({"tries": Tries()} if outcomes else {}))
                 outcomes += await asyncio.to_thread(self.compute, part, until)
+            elif outcomes and holds_room_to_parse():
+                break
             else:
                 key = assignment.later_keys.get(rest[0].id, assignment.key)
                 try:

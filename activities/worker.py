@@ -31,6 +31,7 @@ from headrace.errors import NotFoundError, UnfamiliarError, shorten
 from headrace.lanes import lane
 from headrace.plan import Mode
 from headrace.temporal import protocol
+from headrace.temporal.room import holds_room_to_parse
 from headrace.temporal.ticks import drop_if_overtaken
 
 logger = logging.getLogger("headrace.tasks")
@@ -117,7 +118,7 @@ class Activities:
 
     async def _attempt_express(self, assignment: Assignment) -> list[Outcome]:
         # A local activity holds one of the worker's workflow tasks, and slow calls must not come to hold them all.
-        if self._express_slots.locked():
+        if self._express_slots.locked() or holds_room_to_parse():
             return []
         async with self._express_slots:
             return await until_drained(self._attempt(assignment), self._services.settings.drain)

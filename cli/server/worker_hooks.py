@@ -4,6 +4,7 @@ The SDK's interceptors begin after a payload is read and end before the result i
 the memory go. So this reaches into the SDK, whose version is pinned.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -31,26 +32,31 @@ class _Hooks:
         self.heartbeats = Heartbeats(self._core.record_activity_heartbeat)
         self.parsing = Room(limits.PARSED_AT_ONCE)
         self.inputs = Room(limits.INPUTS_AT_ONCE)
+        # So that an integration whose host hangs leaves room for the others.
+        self._inputs_of: defaultdict[str, Room] = defaultdict(lambda: Room(limits.INPUTS_AT_ONCE // 2))
         self._large_runs: dict[str, int] = {}  # The bytes that each has loaded. The least recently active first.
 
     async def run_activity(self, task_token: bytes, start: Start, running_activity: Any) -> None:
         if start.is_local:  # It holds up a workflow task.
-            share = Share(self.parsing, self.parsing, is_urgent=True)
+            share = Share([self.parsing], self.parsing, is_urgent=True)
         elif start.activity_type.startswith("headrace:"):  # Some of our own wait for runs, which need the room.
-            share = Share(None, self.inputs, is_urgent=False)
+            share = Share([], self.inputs, is_urgent=False)
         else:
-            share = Share(self.inputs, self.parsing, is_urgent=False)
+            share = Share([self._inputs_of[start.workflow_type], self.inputs], self.parsing, is_urgent=False)
         waits_out_outages.set(not start.is_local)
         with self.heartbeats.beating(task_token, start), sharing(share):
             await self._run_activity(task_token, start, running_activity)
 
     async def run_step(self, act: WorkflowActivation) -> None:
-        share = Share(self.parsing, self.parsing, is_urgent=True, loaded=self._large_runs.pop(act.run_id, 0))
+        share = Share([self.parsing], self.parsing, is_urgent=True, loaded=self._large_runs.pop(act.run_id, 0))
         with sharing(share):
             await self._run_step(act)
         if share.loaded and act.run_id in self._workflows._running_workflows:
             self._large_runs[act.run_id] = share.loaded
             self._make_room_in_the_cache()
+
+    def count_waiting(self) -> int:
+        return sum(room.waiting for room in (self.parsing, self.inputs, *self._inputs_of.values()))
 
     def _make_room_in_the_cache(self) -> None:
         """The SDK counts runs, whatever they hold. The latest stays, since it may be about to go on."""
@@ -77,8 +83,6 @@ def hooked(worker: Worker) -> Iterator[None]:
     inner._workflow_worker._handle_activation = hooks.run_step
     inner._workflow_worker._deadlock_timeout_seconds = _DEADLOCK_SECONDS
     health.gauge("activities", "Activities under way in this worker", lambda: len(hooks.heartbeats))
-    health.gauge(
-        "large_values_waiting", "Work that waits for room", lambda: hooks.parsing.waiting + hooks.inputs.waiting
-    )
+    health.gauge("large_values_waiting", "Work that waits for room", hooks.count_waiting)
     with hooks.heartbeats.running():
         yield

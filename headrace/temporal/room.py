@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -56,7 +56,7 @@ class Room:
 class Share:
     """What one activity, or one step of a workflow, has taken. It keeps that until it is over."""
 
-    for_payloads: Room | None
+    for_payloads: Sequence[Room]  # Taken in this order.
     for_parsing: Room
     is_urgent: bool
     loaded: int = 0
@@ -91,12 +91,18 @@ def has_loaded_much() -> bool:
     return share is not None and share.loaded >= SMALL_BYTES
 
 
+def holds_room_to_parse() -> bool:
+    """Such work must not begin a call: all large values on the worker would wait for that host."""
+    share = _share.get()
+    return share is not None and share.held[share.for_parsing] > 0
+
+
 async def room_to_load(size: int) -> None:
     """Before a stored payload is read. Outside a worker's work, nothing waits."""
     if share := _share.get():
         share.loaded += size
-        if share.for_payloads and size >= SMALL_BYTES:
-            await share.take(share.for_payloads, size)
+        for room in share.for_payloads if size >= SMALL_BYTES else ():
+            await share.take(room, size)
 
 
 async def room_to_parse(size: int) -> None:

@@ -57,6 +57,37 @@ def test_large_replies_wait_for_each_other_and_all_arrive(server, service):
     assert len(service.calls) == 12
 
 
+def test_an_express_chain_holds_no_room_for_large_values_while_a_host_hangs(server, service):
+    service.on("/report", Answer(body=gzip.compress(b"x" * MB), headers={"Content-Encoding": "gzip"}))
+    gate = service.hold("/hangs")
+    chain = document(post(service, "report", "hangs"), post(service, "hangs"), executionProfile="EXPRESS")
+    hanging = server.publish(chain).fire()
+    eventually(lambda: service.to("/hangs"))
+    server.publish(document(post(service, "report"))).fire().reaches("SUCCEEDED", 20)
+    gate.set()
+    hanging.reaches("SUCCEEDED")
+    assert service.paths == ["/report", "/hangs", "/report"]
+
+
+@pytest.mark.slow
+def test_large_inputs_for_a_host_that_hangs_leave_room_for_other_integrations(tmp_path, service):
+    (tmp_path / "cramped.py").write_text(TASKS + "\nheadrace.limits.INPUTS_AT_ONCE = 1_500_000\n")
+    gate, variables = service.hold("/hangs"), [var("text", "STRING", "IN")]
+    with Server(tmp_path, "--tasks=cramped") as server:
+        hanging, healthy = (
+            server.publish(document(post(service, path, body="$text$"), variables=variables))
+            for path in ("hangs", "fine")
+        )
+        runs = [hanging.fire(text="x" * 300_000) for _ in range(6)]
+        eventually(lambda: len(service.calls) >= 2)
+        healthy.fire(text="x" * 300_000).reaches("SUCCEEDED", 20)
+        assert len(service.to("/hangs")) == 2
+        gate.set()
+        for run in runs:
+            run.reaches("SUCCEEDED")
+    assert len(service.calls) == 7
+
+
 def test_a_task_that_was_lost_for_good_is_caught_and_undone(engine, service):
     service.hold("/charge")
     charge = post(service, "charge", compensationCatcherId="undo", errorCatcherId="catch")
