@@ -9,6 +9,7 @@ from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
 from headrace.settings import Settings
+from headrace.temporal.protocol import SEARCH_ATTRIBUTES
 from tests.support import task_tables
 from tests.support.server import ROOT
 
@@ -51,3 +52,8 @@ def test_examples_of_documents_and_tasks_compile():
     for data in examples:
         whole = {"triggerConfigs": [{}], "taskConfigs": [data]} if "taskId" in data else data
         assert compile_document("example", whole, KINDS).plan.tasks
+
+
+def test_the_steps_for_temporal_cloud_add_every_search_attribute():
+    added = re.findall(r"--sa (\w+)=(\w+)", (DOCS / "deploying.md").read_text())
+    assert sorted(added) == sorted((key.name, key.indexed_value_type.name.title()) for key in SEARCH_ATTRIBUTES)
