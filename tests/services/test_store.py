@@ -7,17 +7,22 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import select
+from sqlalchemy import insert, select
 
 from activities.tasks.registry import KINDS
 from headrace.compiler import compile_document
 from headrace.document.source import read_text
+from headrace.engine.records import Failure
 from headrace.errors import ConflictError, HeadraceError, InvalidError, NotFoundError
+from headrace.operations import Operations
+from headrace.operations.outbox import EventContent, EventFilter, NewEvent, failure_key
+from headrace.operations.retention import Removed, expire
 from headrace.security.keyring import Keyring
 from headrace.settings import Settings
 from headrace.store import tables
 from headrace.store.access_keys import AccessKeys, Role
 from headrace.store.database import Database
+from headrace.store.resealing import seal_again
 from headrace.store.vault import Vault
 from headrace.store.versions import Overtaken, Publication, Versions
 
@@ -30,7 +35,9 @@ def connect(request, tmp_path):
     """Each call connects to the same database, as another process would."""
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(Database(Settings(data_dir=tmp_path, database_url=url))))
+        yield lambda **more: stack.enter_context(
+            closing(Database(Settings(data_dir=tmp_path, database_url=url, **more)))
+        )
 
 
 @pytest.fixture
@@ -138,3 +145,58 @@ async def test_access_keys_are_kept_as_hashes_and_revoked(database):
 async def test_a_name_that_postgres_cannot_hold_is_the_callers_fault(database):
     with pytest.raises((InvalidError, NotFoundError)):
         await Versions(database).published("a\0b")
+
+
+async def fail(database, name, word):
+    outbox = Operations(database, None, None, Settings(alert_mail="operator@example.com")).outbox
+    new = NewEvent(failure_key(name), "flow", EventContent(inputs={"text": word}))
+    await outbox.add_failed(new, Failure(message="no room for a pelican", code=500))
+    return outbox
+
+
+async def test_values_are_sealed_and_those_in_clear_move_to_a_new_key(database, connect):
+    def dump(link):
+        return str([link.exec_driver_sql(f"SELECT * FROM {name}").all() for name in tables.metadata.tables])
+
+    await fail(database, "before", "walrus")
+    sealing = connect(encrypt_payloads=True, secret_key="old")
+    outbox = await fail(sealing, "after", "narwhal")
+    await Versions(sealing).publish_new(SOURCE, PLAN, Publication("ada", [], None))
+    words = ("walrus", "pelican", "narwhal", "SuspendTask")
+    assert [word for word in words if word in await database.read(dump)] == ["walrus", "pelican"]
+    assert await outbox.causes([]) == [("flow", "no room for a pelican", 2)]
+    assert await outbox.count(EventFilter(cause="no room for a pelican").where()) == 2
+
+    rotating = connect(encrypt_payloads=True, secret_key="new,old")
+    assert (await seal_again(rotating) > 0, await seal_again(rotating)) == (True, 0)
+    assert [word for word in words if word in await database.read(dump)] == []
+    moved = connect(secret_key="new")
+    outbox = Operations(moved, None, None, Settings()).outbox
+    found = await outbox.page([], 0, 10)
+    assert [(await outbox.content(event["id"])).inputs["text"] for event in found] == ["walrus", "narwhal"]
+    assert {event["attempts"][0]["error"]["message"] for event in found} == {"no room for a pelican"}
+    assert (await Versions(moved).published("flow")).plan.to_json() == PLAN.to_json()
+
+
+async def test_retention_spares_what_a_group_a_run_or_a_rollback_needs(database):
+    versions, plans = Versions(database), []
+    for number in range(5):
+        source = read_text(SOURCE.text.replace("taskId: a", f"taskId: a{number}"), "YAML")
+        plans.append(compile_document("flow", source.data, KINDS).plan)
+        await versions.publish_new(source, plans[-1], Publication("ada", [], await versions.last_in_use("flow")))
+    for name in ("old", "holding", "unheard"):
+        outbox = await fail(database, name, name)
+    group = {"key": "g", "on_failure": "hold", "held_by": [failure_key("holding")]}
+    task = {"id": "t", "group_key": "g", "position": 0, "definition": "{}", "state": "SCHEDULED", "run_count": 0}
+    await database.write(lambda link: link.execute(insert(tables.groups), group))
+    await database.write(
+        lambda link: link.execute(insert(tables.scheduled_tasks), task | {"history": [], "execution_id": "unheard"})
+    )
+
+    async def is_needed(plan, _):
+        return plan == plans[1].hash
+
+    assert await expire(database, datetime.now(UTC) - timedelta(days=1), is_needed) == Removed()
+    assert await expire(database, datetime.now(UTC) + timedelta(days=1), is_needed) == Removed(1, 2, 2)
+    assert [event["execution_id"] for event in await outbox.page([], 0, 10)] == ["holding", "unheard"]
+    assert [version.number for version in await versions.of("flow")] == [5, 4, 2]
