@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from api.wire import Json
 from headrace import limits
 from headrace.engine.records import CANCELLED, Record, State
-from headrace.errors import DocumentError, HeadraceError, InDoubtError, StrictError
+from headrace.errors import DocumentError, HeadraceError, InDoubtError, StrictError, UnavailableError
 from headrace.validation import list_faults
 
 _STATUSES = {
@@ -71,7 +71,9 @@ def describe_faults(errors: Iterable[Any]) -> str:
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(HeadraceError)
-    async def ours(_: Request, error: HeadraceError) -> Json:
+    async def ours(request: Request, error: HeadraceError) -> Json:
+        if isinstance(error, UnavailableError) and request.method == "GET":
+            error.allow_repeat()
         return reply_to(error)
 
     @app.exception_handler(RequestValidationError)

@@ -32,14 +32,14 @@ class Remote:
     async def send(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, **query: Any
     ) -> httpx.Response:
-        """The server sends Retry-After only where a repeat is safe."""
+        """The server sends Retry-After only where a repeat is safe. Whoever only looks is told the fault at once."""
         params = {name: value for name, value in query.items() if value is not None}
         request = self._http.build_request(method, path, json=body, params=params, headers=headers)
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while True:
             reply = await self._send_once(request)
             pause = reply.headers.get("Retry-After", "") if reply.status_code in (429, 503) else ""
-            if not pause.isdecimal() or time.monotonic() + int(pause) > give_up:
+            if method == "GET" or not pause.isdecimal() or time.monotonic() + int(pause) > give_up:
                 return reply
             print(f"The server answered {reply.status_code}; trying again in {pause} s", file=sys.stderr)
             await asyncio.sleep(max(int(pause), 1))

@@ -71,6 +71,10 @@ class ReusedKeyError(ConflictError):
 class UnavailableError(HeadraceError):
     code = 503
 
+    def allow_repeat(self) -> None:
+        """For a request that does no harm twice, whatever became of it."""
+        self.retry_after = self.retry_after or randint(1, 5)
+
 
 class RefusedError(UnavailableError):
     """The request had no effect at all."""

@@ -270,7 +270,9 @@ class Outbox:
 
     async def delete_one_failed(self, event_id: int) -> None:
         if not await self.delete_failed([events.c.id == event_id]):
-            await self.get(event_id)
+            if (event := await self.get(event_id))["is_running"] and not event["remaining_retries"]:
+                run = f", as {event['execution_id']}; cancel that, or" if event["execution_id"] else ";"
+                raise ConflictError(f"event {event_id} is being replayed or delivered{run} wait for its end")
             raise ConflictError(f"event {event_id} has not failed yet; set its remainingRetries to 0 first")
 
     async def delete_delivered(self, identifiers: list[int]) -> None:

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from headrace.document.source import check_name
 from headrace.engine.records import Record
-from headrace.errors import ConflictError, InvalidError, NotFoundError
+from headrace.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
 from headrace.expressions.values import Variables, check_value
 from headrace.operations.outbox import Event, EventContent, EventFilter, NewEvent, Outbox, left_by
 from headrace.security.masking import mask_for
@@ -58,7 +58,12 @@ class Events:
     async def post(self, integration: str, trigger: str, inputs: Variables, idempotency_key: str) -> Row:
         """This works while Temporal is down, and before the integration is published."""
         async with self.admission.turn_to_post(integration):
-            return await self._post(integration, trigger, inputs, idempotency_key)
+            try:
+                return await self._post(integration, trigger, inputs, idempotency_key)
+            except UnavailableError as error:
+                if idempotency_key:
+                    error.allow_repeat()
+                raise
 
     async def _post(self, integration: str, trigger: str, inputs: Variables, idempotency_key: str) -> Row:
         await work_on(inputs, lambda: check_value(inputs, "parameters"))

@@ -60,7 +60,7 @@ def deadline_in(seconds: float | None) -> datetime:
 
 
 @contextmanager
-def _before_any_start() -> Iterator[None]:
+def before_any_start() -> Iterator[None]:
     """Says of a fault of the store, or of the place for large values, that nothing has started."""
     try:
         yield
@@ -119,7 +119,7 @@ class Firing:
             raise
 
     async def _start_all(self, call: Call, starts: list[Start]) -> None:
-        with _before_any_start():
+        with before_any_start():
             await self._start(call, starts[0])
         for start in starts[1:]:
             try:
@@ -181,14 +181,14 @@ class Firing:
         start.deadline = deadline_in(None) if mode is Mode.SYNC else None
         with self.admission.caller(call.addressee):
             async with self.admission.turn_to_start(call.addressee):
-                with _before_any_start():
+                with before_any_start():
                     await self.executions.start(start)
             record = await self.executions.answer(start) if mode is Mode.SYNC else None
         return Fired(start.execution_id, record, settled.warnings)
 
     async def _prepare(self, call: Call, mode: Mode) -> list[Start]:
         """Raises when the trigger or an input is wrong, before any run has started."""
-        with _before_any_start():
+        with before_any_start():
             addressed = await self._addressed(call)
         starts = []
         for published in addressed:

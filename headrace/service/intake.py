@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
 from headrace.engine.records import Failure
-from headrace.errors import BusyError, HeadraceError, ReusedKeyError
+from headrace.errors import BusyError, HeadraceError, ReusedKeyError, UnavailableError
 from headrace.operations.outbox import EventContent, NewEvent, Outbox
 from headrace.plan import Mode, Trigger
 from headrace.service.admission import Admission
@@ -40,7 +40,12 @@ class Intake:
         """For a sender that can be refused. Returns the execution's id, which a redelivery shares."""
         new = await work_on(event.content, lambda: _for_the_outbox(integration, trigger, event))
         with self.admission.caller(integration):
-            await self._take(new, self.admission.turn_to_start(integration))
+            try:
+                await self._take(new, self.admission.turn_to_start(integration))
+            except UnavailableError as error:
+                if event.id:
+                    error.allow_repeat()
+                raise
         return new.key
 
     async def take_from_broker(self, integration: str, trigger: Trigger, event: Event) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from headrace.engine.records import Original, Record, Start, State
-from headrace.errors import ConflictError, InvalidError, NotFoundError, shorten
+from headrace.errors import ConflictError, InvalidError, NotFoundError, UnavailableError, shorten
 from headrace.expressions.values import Variables
 from headrace.operations.outbox import Outbox, left_by
 from headrace.plan import Mode, Style
-from headrace.service.firing import Fired, deadline_in
+from headrace.service.admission import Admission
+from headrace.service.firing import Fired, before_any_start, deadline_in
 from headrace.store.versions import Versions
 from headrace.temporal.executions import Executions, successor_id
 from headrace.temporal.search import Search
@@ -32,23 +33,32 @@ class Replays:
     executions: Executions
     search: Search
     outbox: Outbox
+    admission: Admission
 
     async def replay(self, record: Record, wanted: Replay) -> Fired:
         """Run the version now published with an ended execution's inputs, in its mode."""
         execution_id = record.execution_id
         if not record.state.final:
             raise InvalidError(f"execution {execution_id} is {record.state}; only one that has ended can be replayed")
+        with self.admission.caller(record.integration):
+            with before_any_start():
+                start = await self._next_run(execution_id, wanted)  # Its reads would hold up a turn.
+                async with self.admission.turn_to_start(record.integration):
+                    start.deadline = deadline_in(_PATIENCE) if start.mode is Mode.SYNC else None
+                    if not await self.executions.start(start, self.admission.callers_of(record.integration)):
+                        raise _taken(execution_id, start.execution_id)
+            if start.outbox_event is not None:
+                with suppress(UnavailableError):  # It has started, and settles the event itself when it ends.
+                    await self.outbox.note_replay(start.outbox_event, start.execution_id)
+            return Fired(start.execution_id, await self.executions.answer(start) if start.mode is Mode.SYNC else None)
+
+    async def _next_run(self, execution_id: str, wanted: Replay) -> Start:
         latest = await self._latest(execution_id)
         start = await self._prepare(execution_id, latest, wanted)
         if latest.state is not State.SUCCEEDED:
             start.execution_id = successor_id(latest.execution_id)
             start.outbox_event = await self._event_of(latest)
-        start.deadline = deadline_in(_PATIENCE) if start.mode is Mode.SYNC else None
-        if not await self.executions.start(start):
-            raise _taken(execution_id, start.execution_id)
-        if start.outbox_event is not None:
-            await self.outbox.note_replay(start.outbox_event, start.execution_id)
-        return Fired(start.execution_id, await self.executions.answer(start) if start.mode is Mode.SYNC else None)
+        return start
 
     async def _latest(self, execution_id: str) -> Record:
         """The last of the runs that followed from this one's failure, which knows all that has been finished."""

@@ -14,7 +14,8 @@ from headrace.expressions.filters import Filter
 from headrace.expressions.values import Variables
 from headrace.operations.outbox import Outbox
 from headrace.plan import Plan
-from headrace.service.firing import Fired
+from headrace.service.admission import Admission
+from headrace.service.firing import Fired, before_any_start
 from headrace.service.masking import Masking
 from headrace.service.replays import Replay, Replays
 from headrace.store.versions import Versions
@@ -36,6 +37,7 @@ class Runs:
     search: Search
     outbox: Outbox
     masking: Masking
+    admission: Admission
 
     async def read(self, execution_id: str, integration: str | None = None) -> Record:
         """Its record, masked."""
@@ -88,5 +90,7 @@ class Runs:
         await self.executions.cancel(execution_id, shorten(reason, 500))
 
     async def replay(self, execution_id: str, wanted: Replay, integration: str | None = None) -> Fired:
-        replays = Replays(self.versions, self.executions, self.search, self.outbox)
-        return await replays.replay(await self.read(execution_id, integration), wanted)
+        replays = Replays(self.versions, self.executions, self.search, self.outbox, self.admission)
+        with before_any_start():
+            record = await self.read(execution_id, integration)
+        return await replays.replay(record, wanted)

@@ -141,8 +141,8 @@ class Executions:
                     return False
         except NoAnswerError as error:
             self._may_be_away = True
-            health.report("temporal", f"it did not answer a start: {error.detail}", lasts=_PATIENCE.total_seconds())
-            raise InDoubtError(start.execution_id, f"Temporal did not answer ({error.detail})") from None
+            health.report("temporal", f"a start is in doubt, since {error.cause}", lasts=_PATIENCE.total_seconds())
+            raise InDoubtError(start.execution_id, error.cause) from None
         metrics.STARTED.labels(start.flow.integration).inc()
         return True
 
@@ -152,7 +152,7 @@ class Executions:
             try:
                 await namespace.ping(self._client)
             except NoAnswerError as error:
-                raise NoTemporalError(f"Temporal is not available ({error.detail})") from None
+                raise NoTemporalError(error.cause) from None
             self._may_be_away = False
 
     async def execute(self, start: Start) -> Record:

@@ -10,13 +10,22 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from headrace.errors import InvalidError, NotFoundError, UnavailableError
 
+# A time-out does not tell who was slow. In an overload it is often this process.
+_TOO_SLOW = "no answer came in time: this server, its workers or Temporal are overloaded or away"
+_CAUSES = {
+    RPCStatusCode.DEADLINE_EXCEEDED: _TOO_SLOW,
+    RPCStatusCode.CANCELLED: _TOO_SLOW,
+    RPCStatusCode.RESOURCE_EXHAUSTED: "Temporal is busy, and holds requests back",
+    RPCStatusCode.FAILED_PRECONDITION: "Temporal could not do it just now, or no worker answers",
+}
+
 
 class NoAnswerError(UnavailableError):
     """Temporal may or may not have done what it was asked."""
 
-    def __init__(self, detail: str) -> None:
-        super().__init__(f"Temporal is not available, or no worker answers: {detail}")
-        self.detail = detail
+    def __init__(self, detail: str, status: RPCStatusCode = RPCStatusCode.DEADLINE_EXCEEDED) -> None:
+        self.cause = f"{_CAUSES.get(status, 'Temporal is not available')} ({detail})"
+        super().__init__(self.cause)
 
 
 def refusal(cause: str) -> UnavailableError:
@@ -38,7 +47,7 @@ def translated(subject: str) -> Iterator[None]:
             raise InvalidError(f"Temporal refused the {subject}: {error.message}") from None
         if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
             raise refusal(error.message) from None
-        raise NoAnswerError(error.message) from None
+        raise NoAnswerError(error.message, error.status) from None
     except RPCTimeoutOrCancelledError as error:
         if isinstance(error.__cause__, asyncio.CancelledError):
             raise error.__cause__ from None  # The SDK wraps even our own cancellation.

@@ -32,8 +32,8 @@ def test_while_a_replay_runs_it_is_named_to_other_replays_and_to_a_revival(serve
     gate = service.hold("/ran")
     running = replay(run, **FROM_FAILURE)
     refusals = [server.http.post(f"{run.path}:replay", json=body) for body in ({}, FROM_FAILURE)]
-    refusals.append(server.http.patch(event, json=REVIVE))
-    assert [(item.status_code, running.id in item.text) for item in refusals] == [(409, True)] * 3
+    refusals += [server.http.patch(event, json=REVIVE), server.http.delete(event)]
+    assert [(item.status_code, running.id in item.text) for item in refusals] == [(409, True)] * 4
     gate.set()
     running.reaches("SUCCEEDED")
     assert events_of(server, flow.name) == []

@@ -47,7 +47,10 @@ def priority_of(server, execution_id):
 
 
 def test_past_the_line_every_way_in_is_refused_and_nothing_starts(small, service):
-    gate, loud, quiet = service.hold("/loud"), calling(small, service, "loud"), calling(small, service, "quiet")
+    loud, quiet = calling(small, service, "loud"), calling(small, service, "quiet")
+    ended = loud.fire().reaches("SUCCEEDED")
+    service.forget()
+    gate = service.hold("/loud")
     with ThreadPoolExecutor(LINE) as pool:
         waiting = [pool.submit(loud.post, {"label": "in"}, wait=True) for _ in range(LINE)]
         try:
@@ -55,7 +58,7 @@ def test_past_the_line_every_way_in_is_refused_and_nothing_starts(small, service
             own, google = f"/integrations/{loud.name}", f"{V1}/integrations/{loud.name}"
             paths = [f"{own}/events", f"{own}/events?wait=true", f"{own}/webhook", EVENTS]
             paths += [f"{google}:{verb}" for verb in ("execute", "schedule", "executeEvent")]
-            paths += [f"{google.replace('v1', 'v2')}:execute", f"{loud.version}:test"]
+            paths += [f"{google.replace('v1', 'v2')}:execute", f"{loud.version}:test", f"{ended.path}:replay"]
             for path in paths:
                 reply = small.http.post(path, json={"integration": loud.name, "triggerId": "main"})
                 assert (reply.status_code, 1 <= int(reply.headers["Retry-After"]) <= 5) == (429, True), path
@@ -156,6 +159,12 @@ def test_a_start_in_doubt_says_how_to_repeat_it_and_the_outbox_knows_keys_withou
     eventually(lambda: service.calls and not small.ok("GET", f"{EVENTS}?integration={flow.name}")["events"])
     with temporal_hanging(small):
         doubt, refused = flow.post({"label": "in doubt"}), flow.post({"label": "refused"})
+        reading = small.http.get("/readyz")
+        assert (reading.status_code, "Retry-After" in reading.headers, "overloaded" in reading.text) == (
+            503,
+            True,
+            True,
+        )
         assert (post_event("other").status_code, post_event("posted").json()) == (409, first)
     assert (doubt.status_code, "Retry-After" in doubt.headers) == (503, False)
     assert "may or may not have started" in doubt.text
