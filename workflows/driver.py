@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
 
@@ -28,6 +29,7 @@ class Driver:
         self.has_waited = False
         self._dispatcher = dispatcher
         self._is_in_express_chain = False
+        self._turn = asyncio.Lock()
         self._on_change = on_change
 
     async def drive(self, reason_to_cancel: Callable[[], Failure | None]) -> None:
@@ -55,7 +57,9 @@ class Driver:
         def halted() -> bool:
             return step.branch.halted
 
-        step, outcome = await self._attempt(step, halted)
+        # The next one gets its variables only after the `finish` below, since nothing is awaited in between.
+        async with self._turn if self.run.takes_turns(step.node) else nullcontext():
+            step, outcome = await self._attempt(step, halted)
         while outcome.calls:
             outcome = await self._call(step, outcome.calls, outcome.tries, halted)
             if delay := self.run.retry_delay(step, outcome, workflow.random().random):

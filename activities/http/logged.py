@@ -27,11 +27,15 @@ _CREDENTIAL = re.compile(
 )
 # In a header or a query, these are credentials too.
 _SHORT_NAME = re.compile(r"(^|[-_])(key|sig|auth|pass|session|sessionid|appid|authentication)($|[-_])", re.IGNORECASE)
-_NO_CREDENTIAL = re.compile(r"idempotency|page|sync|continuation|^next", re.IGNORECASE)
+_NO_CREDENTIAL = re.compile(
+    r"idempotency[-_ ]?(key|token)$|(page|(?<!a)sync|continuation|next)[-_ ]?token$", re.IGNORECASE
+)
 _SCHEME = re.compile(r"(bearer|basic|token) \S+", re.IGNORECASE)
 # Replacing shorter ones would garble what is around them.
 _SHORTEST_SECRET = 8
 _USER = re.compile(r"(?<=://)[^/?#]*@")
+# In any text, such as a callback's address in a body.
+_LOGIN = re.compile(r"(?<=://)[^/?#@\s:\"]*:[^/?#\s\"]+(?=@)")
 
 
 def describe(request: Request, is_whole: bool) -> Variables:
@@ -41,6 +45,7 @@ def describe(request: Request, is_whole: bool) -> Variables:
     headers: dict[str, str] = {}
     for name, value in request.headers:
         shown = SCRUBBED if _is_credential(name, in_body=False) or _SCHEME.fullmatch(value) else value
+        shown = _LOGIN.sub(SCRUBBED, shown)
         headers[name] = f"{headers[name]}, {shown}" if name in headers else shown
     parts: Variables = {"url": f"{address}?{query}" if query else address, "headers": headers}
     if not is_whole:
@@ -108,13 +113,15 @@ def _body(body: bytes, content_type: str) -> Any:
     with suppress(ValueError):
         if isinstance(value := read_json(text), dict | list):
             return _without_credentials(value)
-    return text
+    return _LOGIN.sub(SCRUBBED, text)
 
 
 def _form_without_credentials(form: str) -> str:
     fields = (field.partition("=") for field in form.split("&"))
     return "&".join(
-        f"{name}={SCRUBBED}" if value and _is_credential(unquote_plus(name), in_body=False) else name + equals + value
+        f"{name}={SCRUBBED}"
+        if value and (_is_credential(unquote_plus(name), in_body=False) or _LOGIN.search(unquote_plus(value)))
+        else name + equals + value
         for name, equals, value in fields
     )
 
@@ -129,12 +136,12 @@ def _without_credentials(value: Any, depth: int = 0) -> Any:
             parsed = read_json(value)
             return value if (shown := _without_credentials(parsed, depth + 1)) == parsed else shown
     if not isinstance(value, dict):
-        return value
+        return _LOGIN.sub(SCRUBBED, value) if isinstance(value, str) else value
     # Google writes a parameter as {key, value}.
     names: dict[str, str] = {"value": value["key"]} if isinstance(value.get("key"), str) else {}
     return {
         key: SCRUBBED
-        if isinstance(item, str | dict | list) and item and _is_credential(names.get(key) or key, in_body=True)
+        if item and item is not True and _is_credential(names.get(key) or key, in_body=True)
         else _without_credentials(item, depth + 1)
         for key, item in value.items()
     }

@@ -94,4 +94,5 @@ class Ledger:
         """An undone task is repeated under a new key, and so is all that was computed from its outputs."""
         stale = stale_after_undoing([undone], self._flow)
         self._keys.pop(undone.id, None)
+        self._loops.pop(undone.id, None)
         self._finished = [item for item in self._finished if item.task not in stale]

@@ -181,6 +181,7 @@ class Loop(Gathered):
             "scatterResponseJson": self.responses,
         }
         writes |= {variable: values[name] for name, variable in self.calls.outputs.items() if name in values}
+        stopped_at = self.error and (self.stopped_at or self._progress(self._mark(), {}))
         return Outcome(
             writes=writes,
             error=self.error,
@@ -188,7 +189,9 @@ class Loop(Gathered):
             sub_executions=self.sub_executions,
             entries=self.entries,
             masked_values=self.masked_values or None,
-            stopped_at=self.error and (self.stopped_at or self._progress(self._mark(), {})),
+            stopped_at=stopped_at,
+            # The passes that finished have had their effect, which only the loop's own `undo` can take back.
+            is_in_doubt=bool(self.calls.shares_variables and stopped_at and (stopped_at.done or stopped_at.finished)),
         )
 
     def _lines(self) -> Iterator[str]:

@@ -64,7 +64,7 @@ class Outcome(Message):
     sub_executions: list[SubExecution] = Field(default_factory=list)
     entries: list[Entry] = Field(default_factory=list)
     stopped_at: LoopProgress | None = None
-    is_in_doubt: bool = False  # It failed for want of a worker, and may have had its effect.
+    is_in_doubt: bool = False  # It failed, but may have had its effect: it lost its worker, or finished some passes.
 
     pause: Pause | None = None
     sleep: float | None = None

@@ -31,7 +31,7 @@ from headrace.engine.records import (
     Tries,
 )
 from headrace.engine.retry import retry_delay, select_policy
-from headrace.engine.version import CALLS_CARRY_DATA_TASKS
+from headrace.engine.version import CALLS_CARRY_DATA_TASKS, DATA_TASKS_TAKE_TURNS
 from headrace.engine.waits import Wait
 from headrace.engine.walk import Walk, choose_edges
 from headrace.errors import InvalidError, TaskError, shorten
@@ -139,6 +139,10 @@ class Run:
     def is_local(self, node: Node) -> bool:
         """Whether a task that starts now needs no activity of its own on the server."""
         return (node.computes and not node.retries) or self._is_express(node)
+
+    def takes_turns(self, node: Node) -> bool:
+        """Whether it begins only when no other such task of the run is under way."""
+        return node.computes and not node.retries and self.start.engine >= DATA_TASKS_TAKE_TURNS
 
     def assign(self, step: Step) -> Assignment:
         """The step's task with the variables that it reads. It brings along the local tasks that must follow it."""

@@ -21,3 +21,5 @@ DESCENDANTS_ARE_REACHED = 3
 PLAN_IS_SEARCHABLE = 4
 # A call's outcome holds its request, which a workflow of the first release could not read.
 REQUESTS_ARE_LOGGED = 4
+# A data task sees what one in another branch has just set, and so does not overwrite it.
+DATA_TASKS_TAKE_TURNS = 4

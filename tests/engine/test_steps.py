@@ -3,6 +3,7 @@
 import json
 from textwrap import dedent
 
+from tests.support.calls import FROM_FAILURE, replay
 from tests.support.server import ROOT, V1
 from tests.support.stubs import Answer
 from tests.support.waiting import eventually
@@ -19,6 +20,7 @@ def paths(service):
 
 def test_nested_steps_share_variables_when_the_run_is_rebuilt_too(engine, service):
     steps_form.nested_steps_that_share_variables(engine, service)
+    steps_form.branches_that_add_to_one_variable(engine, service)
     steps_form.a_group_that_is_caught_and_a_step_that_is_undone(engine, service)
 
 
@@ -110,6 +112,27 @@ def test_a_loop_waits_through_an_approval_and_a_failure_undoes_in_reverse(server
     eventually(lambda: run.children)[0].decide("ask")
     run.reaches("FAILED")
     assert paths(service) == ["/a", "/ship", "/ship", "/caught-twice", "/undo-loop/true", "/undo-a"]
+
+
+def test_a_loop_that_fails_midway_is_undone_and_a_replay_runs_it_anew(server, service):
+    service.on("/hold/c", 409, 200)
+    flow = publish(
+        server,
+        service,
+        """
+        steps:
+          - forEach: {in: [a, b, c], collect: {item: held}}
+            steps: [http: $config.api$/hold/$item$]
+            undo:
+              - forEach: $held$
+                steps: [http: $config.api$/release/$item$]
+        """,
+    )
+    run = flow.fire().reaches("FAILED")
+    holds = ["/hold/a", "/hold/b", "/hold/c"]
+    assert paths(service) == [*holds, "/release/a", "/release/b"]
+    replay(run, **FROM_FAILURE).reaches("SUCCEEDED")
+    assert paths(service)[5:] == holds
 
 
 def test_a_step_is_retried_and_then_passed_over(server, service):

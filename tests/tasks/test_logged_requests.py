@@ -19,12 +19,21 @@ FORM = [("Content-Type", "application/x-www-form-urlencoded")]
         Request("POST", "https://example.com/", headers=FORM, body=b"a=1&client%5Fsecret=hunter2"),
         Request("POST", "https://example.com/", body=b'[{"user": {"password": "hunter2"}}]'),
         Request("POST", "https://example.com/", body=b'{"key": "apiKey", "value": {"stringValue": "hunter2"}}'),
+        Request("GET", "https://example.com/", [("nextcloud_password", "hunter2")], [("X-PagerDuty-Token", "hunter2")]),
+        Request("GET", "https://example.com/", [("to", "ftp://me:hunter2@a/")], [("Referer", "http://me:hunter2@a")]),
+        Request("POST", "https://example.com/", body=b'{"database": "postgresql://me:hunter2@db/shop"}'),
+        Request("POST", "https://example.com/", body=b"<hook>https://me:hunter2@example.com</hook>"),
         Request("POST", "https://example.com/", body=b"hunter2" * 10_000),
         Request("POST", "https://example.com/", body=b"\xff\xfehunter2\0"),
     ],
 )
 def test_credentials_and_large_bodies_are_left_out(request_):
     assert "hunter2" not in json.dumps(describe(request_, is_whole=False))
+
+
+def test_a_password_may_be_a_number():
+    request = Request("POST", "https://example.com/", body=b'{"password": 271828, "resetPassword": true}')
+    assert describe(request, is_whole=False)["body"] == {"password": "[credential]", "resetPassword": True}
 
 
 def test_what_only_looks_like_a_credential_stays():

@@ -153,6 +153,35 @@ def test_a_script_that_may_set_an_outer_variable_side_by_side_gets_a_warning(ste
     )
 
 
+@pytest.mark.parametrize(
+    ("before", "inside", "warning"),
+    [
+        ("$a$ = 1", "{map: $x$ = ($x$ ?? 0) + $item$}", "it reads $x$, which begins each pass unset"),
+        ("$a$ = 1", "{http: 'http://a/?at=$x$'}, {map: $x$ = 1}", "it reads $x$, which begins each pass unset"),
+        ("$x$ = 0", "{map: $x$ = $x$ + $item$}", ""),
+        ("$a$ = 1", "{while: does_not_exist($x$), steps: [map: $x$ = 1]}", ""),
+        ("$x$ = 0", "{if: $item$ = 1, map: $x$ = 1}", "a pass that does not set it gives an earlier value"),
+        ("$x$ = 0", "{if: $item$ = 1, map: $x$ = $x$ + 1}", ""),
+        ("$x$ = 0", "{if: $item$ = 1, map: $x$ = 1, else: [map: $x$ = 2]}", ""),
+        ("$a$ = 1", "{if: $item$ = 1, map: $x$ = 1}", ""),
+    ],
+)
+def test_a_mistake_about_what_passes_share_gets_a_warning(before, inside, warning):
+    data = data_of(f"steps: [map: {before}, {{forEach: {{in: [1], collect: {{x: all}}}}, steps: [{inside}]}}]")
+    found = [str(item) for item in expand("flow", data, KINDS).origins.findings.warnings]
+    assert [warning in item for item in found] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    "loop", ["{forEach: [1], steps: [map: $n$ = $n$ + 1]}", "{while: $n$ = 0, steps: [timer: 1s]}"]
+)
+def test_a_loop_may_not_depend_on_what_a_branch_beside_it_sets(loop):
+    compiled(f"steps: [map: $n$ = 0, parallel: [steps: [{loop}, map: $n$ = 2], map: $other$ = $n$]]")
+    for beside in ("map: $n$ = 2", "{forEach: [1], steps: [map: $n$ = $n$ + 1]}"):
+        with pytest.raises(DocumentError, match=re.escape("a branch beside it sets $n$")):
+            compiled(f"steps: [map: $n$ = 0, parallel: [{loop}, {beside}]]")
+
+
 def test_two_loops_share_a_variable_only_where_one_needs_the_others():
     plan = compiled("""
         steps:

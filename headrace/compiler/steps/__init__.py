@@ -185,7 +185,9 @@ def _share(flows: Flows, sharing: Sharing) -> None:
         if kind := flows.kinds.get(made.task["task"]):
             index = next(index for index, item in enumerate(made.scope.items) if item is made.use)
             uses = uses_of(read_task(made.task), kind, made.spot)
-            made.scope.items[index : index + 1] = [replace(use, is_sure=made.use.is_sure) for use in uses]
+            made.scope.items[index : index + 1] = [
+                replace(use, is_sure=made.use.is_sure, branches=made.use.branches) for use in uses
+            ]
     sharing.share(flows.root)
     for body in flows.bodies:
         body.pass_variables()

@@ -14,7 +14,7 @@ from headrace.compiler.steps.links import Entrance, Flow, Jumps, Linker, Node
 from headrace.compiler.steps.loops import Body, loop_task
 from headrace.compiler.steps.origins import Origins, Spot
 from headrace.compiler.steps.shapes import check_shape
-from headrace.compiler.steps.sharing import Scope, Use
+from headrace.compiler.steps.sharing import Branches, Scope, Use
 from headrace.compiler.steps.tasks import MAPPING, MAPPING_TASK, check_keys, condition_reads, parameters_of, policies_of
 from headrace.compiler.steps.triggers import expand_trigger, labels_of
 from headrace.compiler.steps.variables import ConfigNames
@@ -41,6 +41,7 @@ class Context:
     is_sure: bool = True
     is_handler: bool = False
     undoes_passes: bool = True  # Nothing around it would leave its finished work standing after a failure.
+    branches: Branches = field(default_factory=dict)
 
 
 @dataclass
@@ -204,7 +205,8 @@ class Flows:
             node.task = self._empty_task(node.id, node.spot)
             node.task |= {"displayName": "Parallel"} | labels_of(step, "displayName")
             for index, branch in enumerate(step.parallel if self._fits(inside, (*path, "parallel")) else ()):
-                node.branches.append(self._step(branch, (*path, "parallel", index), replace(inside, flow=Flow())))
+                own = replace(inside, flow=Flow(), branches={**context.branches, node.id: index})
+                node.branches.append(self._step(branch, (*path, "parallel", index), own))
         else:
             node.inner = self._row(step.steps or step.then, (*path, "steps" if step.steps else "then"), inside)
 
@@ -241,7 +243,7 @@ class Flows:
         return self._keep({"task": self._keys[key], "taskId": node.id, "parameters": parameters}, spot, context)
 
     def _keep(self, task: Data, spot: Spot, context: Context, is_short: bool = True) -> Data:
-        context.scope.items.append(use := Use(spot, is_sure=context.is_sure))
+        context.scope.items.append(use := Use(spot, is_sure=context.is_sure, branches=context.branches))
         self.made.append(Made(task, spot, context.scope, use, is_short))
         return task
 
@@ -263,7 +265,9 @@ class Flows:
         if step.undo and context.is_handler:
             self.origins.error(spot, ("undo",), "steps in catch and undo are never undone; remove it")
         elif step.undo and not context.undoes_passes:
-            message = "it runs only when its own pass or group fails; for later failures, give that step an undo too"
+            message = (
+                "it runs only when its own pass or group fails; for later failures, give the loop or group an undo"
+            )
             self.origins.warn(spot, ("undo",), message)
         for key, steps in (("catch", step.catch), ("undo", [] if context.is_handler else step.undo)):
             if steps:
@@ -272,6 +276,7 @@ class Flows:
     def _open(self, node: Node, step: Step, context: Context) -> tuple[Data, Context, list[Node]]:
         """The task that calls nested steps, and the context and the list for them."""
         body = loop_task(node.id, step, node.spot, self.config, self.origins)
+        body.scope.branches = context.branches
         self._keep(body.task, node.spot, context)
         context.scope.items.insert(-1, Use(node.spot, body.reads))
         context.scope.items.insert(-1, body.scope)

@@ -61,7 +61,7 @@ def body_trigger_id(step: str) -> str:
 def loop_task(name: str, step: Step, spot: Spot, config: ConfigNames, origins: Origins) -> Body:
     loop, key = (step.for_each, "forEach") if step.for_each else (step.while_, "while")
     caller = (IN_PARALLEL if step.for_each.parallel else FOR_EACH) if step.for_each else WHILE if loop else GROUP
-    scope = Scope(spot, is_parallel=caller is IN_PARALLEL)
+    scope = Scope(spot, is_loop=bool(loop), is_parallel=caller is IN_PARALLEL)
     own: Data = {"triggerId": body_trigger_id(name)}
     reads: list[str] = []
     if step.for_each:
@@ -78,7 +78,7 @@ def loop_task(name: str, step: Step, spot: Spot, config: ConfigNames, origins: O
     elif step.while_:
         own["whileCondition"] = config.expand(step.while_.condition, spot, (key,))
         origins.note(spot, "parameters.whileCondition", key)
-        reads = list(condition_reads(own["whileCondition"]))
+        scope.condition = reads = list(condition_reads(own["whileCondition"]))
     if loop and loop.collect:
         own[caller.collect] = {f"${source.strip('$ ')}$": target.strip("$ ") for source, target in loop.collect.items()}
         origins.note(spot, f"parameters.{caller.collect}", key, "collect")

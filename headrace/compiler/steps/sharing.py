@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,9 @@ from headrace.compiler.steps.origins import Origins, Spot
 from headrace.expressions.references import is_read_only
 
 _LOOKS_LIKE_A_NAME = re.compile(r"`[^`]+`|[^\W\d][\w-]*")
+
+# For each `parallel` around a step, by its id, the branch that the step is in.
+Branches = Mapping[str, int]
 
 
 @dataclass
@@ -23,6 +26,7 @@ class Use:
     reads_any: bool = False
     may_write: Callable[[str], bool] | None = None  # For a script, whose writes cannot be listed.
     is_sure: bool = True  # No `if` can skip it.
+    branches: Branches = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -33,7 +37,10 @@ class Scope:
     items: "list[Use | Scope]" = field(default_factory=list)  # In the order in which they were written.
     element: str = ""
     collect: dict[str, str] = field(default_factory=dict)
+    is_loop: bool = False
     is_parallel: bool = False
+    condition: Collection[str] = ()  # What a while loop reads before each pass.
+    branches: Branches = field(default_factory=dict)
     # Where the author maps variables by hand: those that the steps are given, and those that come back.
     mapped: tuple[Collection[str], Collection[str]] | None = None
 
@@ -97,6 +104,8 @@ class Sharing:
                 self._settle(child, around)
             kept = set() if child.mapped else {*child.given, *child.returned}
             self.share(child, _Outside(kept, kept))
+        for child in inner:
+            self._check_branches(child, scope.items)
 
     def _settle(self, scope: Scope, outside: _Outside) -> None:
         # What a pass reads before it sets it, the pass before may have set.
@@ -119,6 +128,39 @@ class Sharing:
             given += sorted(outer)
         scope.returned = list(dict.fromkeys(returned))
         scope.given = [name for name in dict.fromkeys(given + returned) if name != scope.element and self._is_one(name)]
+        if scope.is_loop:
+            self._check_passes(scope, outer)
+
+    def _check_passes(self, scope: Scope, outer: set[str]) -> None:
+        """Warn where the author seems to be mistaken about what one pass leaves to the next."""
+        own = [item for item in scope.items if isinstance(item, Use)]
+        read_first: dict[str, Spot] = {}
+        touched = {scope.element, *outer, *self._declared}
+        for item in scope.items:
+            if isinstance(item, Use) and not item.reads_any:
+                read_first |= {name: item.spot for name in item.reads if name not in touched}
+            for use in [item] if isinstance(item, Use) else item.uses:
+                touched.update(use.writes, read_first)
+        for name, spot in read_first.items():
+            if any(name in use.writes for use in own):
+                remedy = "to keep it from pass to pass, set it before the loop; else set it first in the pass"
+                self._origins.warn(spot, (), f"it reads ${name}$, which begins each pass unset; {remedy}")
+        # Where several steps set it, they are likely to be the arms of an `if`.
+        counts = Counter(name for use in scope.uses for name in use.writes)
+        maybe_set = {name for use in own if not use.is_sure for name in use.writes if counts[name] == 1}
+        for name in sorted(outer.intersection(scope.collect, maybe_set) - scope.needs):
+            message = f"${name}$ is used outside the loop too, so a pass that does not set it gives an earlier value"
+            self._origins.warn(scope.spot, (), f"{message}; collect a variable that only the loop uses")
+
+    def _check_branches(self, scope: Scope, items: "list[Use | Scope]") -> None:
+        """Nested steps work on copies, so they would miss what another branch sets meanwhile, and overwrite it."""
+        needed = {*scope.needs, *(name for use in scope.uses for name in use.extends)}.intersection(scope.given)
+        for item in items:
+            if any(item.branches.get(fork, index) != index for fork, index in scope.branches.items()):
+                written = item.writes if isinstance(item, Use) else item.returned
+                for name in sorted(needed.union(scope.condition).intersection(written)):
+                    message = f"a branch beside it sets ${name}$, which its steps see only as it was when they began"
+                    self._origins.error(scope.spot, (), f"{message}; give each branch a variable of its own")
 
     def _writes(self, scope: Scope, outer: set[str]) -> Iterator[tuple[Use, str, bool]]:
         for use in scope.uses:

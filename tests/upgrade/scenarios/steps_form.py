@@ -26,6 +26,22 @@ steps:
     assert flow.call(items=[1, 2, 3]) == {"sum": 10, "doubled": [2, 4, 6], "texts": ["[1]"]}
 
 
+def branches_that_add_to_one_variable(server, stub):
+    flow = server.publish(
+        f"""
+outputs: {{n: {{type: int, default: 0}}, parts: json}}
+steps:
+  - parallel:
+      - map: $n$ = $n$ + 1
+      - map: $n$ = $n$ + 10
+      - steps: [http: "{stub.url}/a", map: $parts.a$ = 1]
+      - steps: [http: "{stub.url}/b", map: $parts.b$ = 2]
+""",
+        "steps-branches",
+    )
+    assert flow.call() == {"n": 11, "parts": {"a": 1, "b": 2}}
+
+
 def a_group_that_is_caught_and_a_step_that_is_undone(server, stub):
     stub.on("/broken", 502)
     flow = server.publish(
