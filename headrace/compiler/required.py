@@ -10,7 +10,10 @@ def require_inputs(document: Document, plan: Plan, findings: Findings) -> None:
         if setting.parameter.required:
             message = "this has no effect; a config variable without a value is always required"
             findings.warn(f"variable {setting.parameter.key}", "required", message)
-    required = {item.key: item for item in document.integration_parameters if item.required}
+    for item in document.integration_parameters:
+        if not isinstance(item.required, bool):
+            findings.warn(f"variable {item.key}", "required", "this is ignored; it should be true or false")
+    required = {item.key: item for item in document.integration_parameters if item.required is True}
     if not required:
         return
     for config, trigger in zip(document.trigger_configs, plan.triggers.values(), strict=False):

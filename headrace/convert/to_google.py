@@ -134,7 +134,7 @@ def what_google_lacks(original: Original) -> Iterator[str]:
     if "executionProfile" in said(document.model_copy(update={"task_configs": []})):
         yield "Google has no executionProfile"
     for variable in document.integration_parameters:
-        if variable.required:
+        if variable.required is True:
             yield f"variable {variable.key}: Google has no required inputs"
     for name, task in original.tasks.items():
         kind, parameters = original.kind(name), original.plan.bodies[name].parameters

@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -18,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticUseDefault
 
 from headrace.document import enums
@@ -200,7 +202,8 @@ class IntegrationParameter(Part):
     searchable: bool = False
     contains_large_data: bool = False
     masked: bool = False
-    required: bool = False
+    # The first release ignored this key, so whatever it holds must still publish.
+    required: Annotated[bool | SkipJsonSchema[JsonValue], Field(union_mode="left_to_right")] = False
     """Headrace only: a call that does not give this input is refused."""
 
 

@@ -183,7 +183,10 @@ def _parse_yaml(text: str) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, ArithmeticError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1} column {mark.column + 1}" if mark else ""
-        raise InvalidError(f"broken YAML{where}: {getattr(error, 'problem', None) or error}") from None
+        problem = str(getattr(error, "problem", None) or error)
+        if problem.startswith("mapping values are not allowed"):
+            problem += "; check the indentation, and write text that holds `: ` in quotes or in a block after `|`"
+        raise InvalidError(f"broken YAML{where}: {problem}") from None
     room = limits.DOCUMENT_BYTES
 
     def as_json(value: Any, depth: int) -> Any:

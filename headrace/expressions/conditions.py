@@ -98,6 +98,10 @@ def _explain(error: UnexpectedInput) -> str:
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         return "it ends too early; close each bracket and give each operator two sides"
     found = error.char if isinstance(error, UnexpectedCharacters) else str(getattr(error, "token", ""))
+    if found == "(":
+        return (
+            f'unexpected "(" at column {error.column}; a formula\'s function belongs in a mapping, so test its result'
+        )
     return (
         f"unexpected {quote(found)} at column {error.column}; write variables as $name$, put text in quotes, "
         "compare with = != < <= > >= or :, and join with AND, OR, NOT"

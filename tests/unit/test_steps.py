@@ -127,6 +127,10 @@ def test_values_arrive_as_they_were_written():
             "steps: [{forEach: {in: [1], parallel: 2}, steps: [{forEach: [1], steps: [map: $n$ = 1]}]}]",
             "gather that with collect",
         ),
+        ("steps: [{forEach: {in: [1], collect: {cots: all}}, steps: [map: $cost$ = 1]}]", "did you mean cost?"),
+        ("inputs: {a: json}\nsteps: [http: x/$a$.SIZE()]", "only a formula computes $a$.SIZE()"),
+        ("inputs: {a: json}\nsteps: [{forEach: $a$.SORT(), steps: [http: x]}]", "only a formula computes $a$.SORT()"),
+        ("inputs: {a: json}\nsteps: [{if: $a$.SIZE() > 0, http: x}]", "function belongs in a mapping"),
         ("steps: [{forEach: [1], steps: [http: x]}, http: x/$item$]", "only inside the loop"),
         ("steps: [{forEach: [1], trigger: {private: p}, steps: [map: $n$ = 1]}, http: x/$n$]", "does not reach"),
     ],
@@ -182,6 +186,13 @@ def test_a_loop_may_not_depend_on_what_a_branch_beside_it_sets(loop):
             compiled(f"steps: [map: $n$ = 0, parallel: [{loop}, {beside}]]")
 
 
+@pytest.mark.parametrize("text", ["${a.b}", "{{ a.b }}", "{{inputs.a.b}}"])
+def test_a_variable_as_other_tools_write_it_gets_a_warning(text):
+    data = data_of(f"inputs: {{a: json}}\nsteps: [http: 'http://x/{text}/${{other}}']")
+    [warning] = expand("flow", data, KINDS).origins.findings.warnings
+    assert warning.message == f"{text} stays as it is; for the value, write $a.b$"
+
+
 def test_two_loops_share_a_variable_only_where_one_needs_the_others():
     plan = compiled("""
         steps:
@@ -233,3 +244,13 @@ def test_no_slip_crashes_the_expansion_or_changes_the_document():
         before = deepcopy(data)
         draft_plan("flow", data, KINDS)
         assert data == before
+
+
+def test_a_required_that_the_first_release_ignored_still_publishes():
+    result = compiled("""
+        triggerConfigs: [{triggerId: api_trigger/a}]
+        integrationParameters: [{key: order, dataType: JSON_VALUE, inputOutputType: IN, required: [id]}]
+        taskConfigs: []
+        """)
+    assert result.plan.triggers["api_trigger/a"].required == []
+    assert ["should be true or false" in item.message for item in result.warnings] == [True]

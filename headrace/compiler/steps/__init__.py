@@ -14,6 +14,7 @@ from headrace.compiler.steps.flows import Flows, Made
 from headrace.compiler.steps.keys import extras, keys_of, not_known
 from headrace.compiler.steps.origins import Origins, Spot
 from headrace.compiler.steps.sharing import Sharing
+from headrace.compiler.steps.slips import check_texts
 from headrace.compiler.steps.tasks import MAPPING, MAPPING_TASK, outputs_of, read_task, uses_of
 from headrace.compiler.steps.triggers import event_variables
 from headrace.compiler.steps.variables import ConfigNames, expand_config, expand_variables
@@ -27,6 +28,7 @@ from headrace.errors import DocumentError, InvalidError, Problem
 from headrace.expressions.formulas import outline, slips, to_mapping
 from headrace.expressions.references import is_config, names_in
 from headrace.expressions.values import DataType
+from headrace.plan import Style
 from headrace.validation import explain
 
 Data = dict[str, Any]
@@ -71,6 +73,11 @@ def expand(name: str, data: Data, kinds: Kinds) -> Expansion:
     expanded["integrationParameters"] = [*expanded.get("integrationParameters", ()), *implied]
     for made in flows.made:
         _expand_formulas(made, types, flows.config, origins)
+        kind = kinds.get(made.task["task"])
+        if made.is_short and kind and kind.style is not Style.SCRIPT:
+            for key, value in made.task.get("parameters", {}).items():
+                if key not in (MAPPING, "whileCondition"):
+                    check_texts(made.spot.place, f"parameters.{key}", value, types, origins.findings)
     if flows.bodies:
         _share(flows, Sharing(written, interface, origins))
     expanded["taskConfigs"] = [made.task for made in flows.made]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from headrace.compiler.steps.origins import Origins, Spot
+from headrace.errors import suggest
 from headrace.expressions.references import is_read_only
 
 _LOOKS_LIKE_A_NAME = re.compile(r"`[^`]+`|[^\W\d][\w-]*")
@@ -132,7 +133,7 @@ class Sharing:
             self._check_passes(scope, outer)
 
     def _check_passes(self, scope: Scope, outer: set[str]) -> None:
-        """Warn where the author seems to be mistaken about what one pass leaves to the next."""
+        """Say where the author seems to be mistaken about what one pass leaves to the next."""
         own = [item for item in scope.items if isinstance(item, Use)]
         read_first: dict[str, Spot] = {}
         touched = {scope.element, *outer, *self._declared}
@@ -145,8 +146,14 @@ class Sharing:
             if any(name in use.writes for use in own):
                 remedy = "to keep it from pass to pass, set it before the loop; else set it first in the pass"
                 self._origins.warn(spot, (), f"it reads ${name}$, which begins each pass unset; {remedy}")
-        # Where several steps set it, they are likely to be the arms of an `if`.
         counts = Counter(name for use in scope.uses for name in use.writes)
+        for name in sorted(scope.collect.keys() - {scope.element, *counts}):
+            may_be_set = is_read_only(name) or any(use.may_write and use.may_write(name) for use in scope.uses)
+            # What a step with a fault would set is not known.
+            if not (may_be_set or self._origins.findings.errors):
+                remedy = suggest(name, [known for known in (scope.element, *counts) if known and known[0] != "`"])
+                self._origins.error(scope.spot, (), f"it collects ${name}$, which none of its steps sets; {remedy}")
+        # Where several steps set it, they are likely to be the arms of an `if`.
         maybe_set = {name for use in own if not use.is_sure for name in use.writes if counts[name] == 1}
         for name in sorted(outer.intersection(scope.collect, maybe_set) - scope.needs):
             message = f"${name}$ is used outside the loop too, so a pass that does not set it gives an earlier value"
