@@ -23,14 +23,14 @@ def _print_version(asked: bool) -> None:
 def main(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Run Google Cloud Application Integration flows as durable Temporal workflows."""
+    """Run flows as durable Temporal workflows: your own in YAML, or Google Cloud Application Integration's exports."""
     tune_collector()
     for warning in environment_warnings():
         typer.secho(str(warning), fg="yellow", err=True)
 
 
 for panel, commands in {
-    "With files": (files.check, files.run, files.test, files.graph, files.convert, files.schema),
+    "With files": (files.init, files.check, files.run, files.test, files.graph, files.convert, files.schema),
     "Servers": (
         servers.serve,
         servers.api,

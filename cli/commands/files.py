@@ -28,6 +28,17 @@ from cli.arguments import (
 from cli.commands.session import talk
 
 
+def init(
+    folder: Annotated[Path, typer.Argument(help="It is made if it is missing.")] = Path(),
+    _: TaskModules = None,
+) -> None:
+    """Start a project: a flow, its test, and the schema for editors. No file is replaced."""
+    from cli.local.init import write_project
+
+    with reporting_errors():
+        write_project(folder)
+
+
 def check(
     paths: Paths,
     config: Config = None,

@@ -46,4 +46,6 @@ def test_an_installed_headrace_runs_from_any_folder(tmp_path, source):
         tmp_path / "venv" / "bin" / "headrace", "run", "greet.yaml", "-i", "name=pip", cwd=elsewhere, env=environment()
     )
     assert json.loads(printed) == {"greeting": "Hello, pip!"}
+    sh(tmp_path / "venv" / "bin" / "headrace", "init", "project", cwd=elsewhere, env=environment())
+    assert "2 passed" in sh(tmp_path / "venv" / "bin" / "headrace", "test", "project", cwd=elsewhere, env=environment())
     shutil.rmtree(tmp_path / "venv")
