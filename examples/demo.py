@@ -1,4 +1,4 @@
-"""`make demo`: starts the shop and a server, sends four orders through order.yaml, and ends at the console."""
+"""`make demo`: starts the shop and a server, sends four orders to order-in-steps.yaml, and ends at the console."""
 
 import json
 import os
@@ -18,6 +18,7 @@ from urllib.request import ProxyHandler, build_opener
 from shop import Shop
 
 EXAMPLES = Path(__file__).parent
+EVENTS = "/integrations/order-in-steps/events"
 
 
 def free_port(preferred: int) -> int:
@@ -55,8 +56,8 @@ def wait_for_failed_event(base: str) -> None:
 
 
 def place(base: str, story: str, **order: object) -> Any:
-    print(f"\n{story}\n    POST {base}/integrations/order/events?wait=true {json.dumps({'order': order})}", flush=True)
-    reply = call(f"{base}/integrations/order/events?wait=true", {"order": order})
+    print(f"\n{story}\n    POST {base}{EVENTS}?wait=true {json.dumps({'order': order})}", flush=True)
+    reply = call(f"{base}{EVENTS}?wait=true", {"order": order})
     print(f"    {reply['state']}: {reply['error']['message'] if 'error' in reply else json.dumps(reply['outputs'])}")
     return reply
 
@@ -65,7 +66,7 @@ def show(base: str) -> None:
     place(base, "1. A small order. The first charge fails, and is retried.", id=1, total=40)
     place(base, "2. An order that cannot be shipped. Charge and reservation are undone.", id=2, total=60, to="the Moon")
     print("\n3. An order that nobody waits for. Its shipment fails once, so it goes to the outbox.", flush=True)
-    call(f"{base}/integrations/order/events", {"order": {"id": 3, "total": 80, "to": "an island"}})
+    call(f"{base}{EVENTS}", {"order": {"id": 3, "total": 80, "to": "an island"}})
     wait_for_failed_event(base)
     waiting = place(base, "4. A large order. It waits for approval.", id=4, total=250)["executionId"]
     print(f"\nTemporal's web UI: {call(f'{base}/status')['temporalUi']}\nThe API's docs:    {base}/docs")

@@ -1,10 +1,6 @@
-triggerConfigs:
-  - triggerId: api_trigger/greet
-integrationParameters:
-  - {key: name, inputOutputType: IN, defaultValue: world}
-  - {key: greeting, inputOutputType: OUT, dataType: STRING_VALUE}
-taskConfigs:
-  - taskId: 1
-    task: JsonnetMapperTask
-    parameters:
-      template: '{greeting: "Hello, %s!" % std.extVar("name")}'
+triggers: [{api: greet}]
+inputs: {name: {default: world}}
+outputs: {greeting: string}
+steps:
+  - id: 1
+    jsonnet: '{greeting: "Hello, %s!" % std.extVar("name")}'
