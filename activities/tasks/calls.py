@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator
@@ -127,6 +128,8 @@ class CallingTask(EffectTask):
             raise InvalidError(f"several integrations have the trigger {self.trigger_id}; set workflowName")
         if self.is_synchronous:
             context.log(f"{len(found)} integrations have the trigger, so all were started and none is waited for")
+        from activities.supervision import patiently  # Late, since `headrace check` loads this module.
+
         started = []
         for published, trigger in found:
             calls = self._calls(context, services, published, trigger, details)
@@ -142,7 +145,8 @@ class CallingTask(EffectTask):
                     start.start_at = datetime.now(UTC) + timedelta(seconds=wait)
                 starts.append(start)
             for start in starts:
-                await services.executions.start(start)
+                # Beginning the task again would count its descendants again.
+                await patiently(partial(services.executions.start, start))
                 started.append(SubExecution(integration=start.flow.integration, id=start.execution_id, awaited=False))
         context.outcome.sub_executions = started
         return started

@@ -99,3 +99,32 @@ def test_so_do_those_that_nobody_waits_for(strict, service):
 
     eventually(lambda: len(now := states()) == 13 and set(now) == {"SUCCEEDED", "FAILED"})
     assert len(service.calls) == 13
+
+
+HICCUPS = """
+import headrace
+from headrace.temporal.executions import Executions
+from headrace.temporal.faults import NoAnswerError
+
+start, seen = Executions.start, set()
+
+async def second_time_lucky(self, run, *more):
+    if run.async_depth and run.execution_id not in seen:
+        seen.add(run.execution_id)
+        raise NoAnswerError("a hiccup")
+    return await start(self, run, *more)
+
+Executions.start = second_time_lucky
+
+@headrace.task
+def unused() -> None: ...
+"""
+
+
+@pytest.mark.slow
+def test_a_start_that_is_tried_again_counts_once(tmp_path, service):
+    (tmp_path / "hiccups.py").write_text(HICCUPS)
+    with Server(tmp_path, "--tasks=hiccups", max_descendants=4) as server:
+        multiplying(server, service, "ASYNC").fire()
+        eventually(lambda: len(service.calls) == 7)
+        assert server.log.count("a hiccup") == 6
