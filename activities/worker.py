@@ -71,13 +71,14 @@ class Activities:
             if info.is_local:
                 return Outcomes(tasks=[])
             logger.warning("Left %s to another worker, since %s", info.activity_type, error)
-            # A first attempt is handed straight to its workflow's worker, so one retry brings it to the queue.
+            # A first attempt is handed straight to its workflow's worker, so only a retry brings it to the queue.
+            # It gets two, since the polls that have waited longest come first, and a new worker's are the last.
             # After that the workflow offers it again, since Temporal's retries would use up the task's attempts.
             raise ApplicationError(
                 error.message,
                 *info.heartbeat_details,
                 type=protocol.UNFAMILIAR,
-                non_retryable=info.attempt > 1,
+                non_retryable=info.attempt > 2,
                 next_retry_delay=timedelta(milliseconds=1),
             ) from None
 
