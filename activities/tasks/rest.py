@@ -1,7 +1,9 @@
 """Call REST Endpoint."""
 
 import asyncio
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -18,7 +20,7 @@ from headrace.charsets import known_charset
 from headrace.compiler.parameters import Duration, Json, OnlyWith, Required, TaskOutputs, Verbatim
 from headrace.errors import HeadraceError
 from headrace.expressions.references import names_in
-from headrace.expressions.values import json_text, read_json
+from headrace.expressions.values import DataType, json_text, read_json
 from headrace.temporal.room import SMALL_BYTES
 
 _REMEDY = "set responseHasBytes to get it as base64, or responseCharset to its charset"
@@ -129,8 +131,22 @@ class CallRestEndpoint(AuthenticatedTask):
             body = reply.base64() if self.response_has_bytes else reply.text(self.response_charset, _REMEDY)
         except NotTextError as error:
             go_without(context, "responseBody", error)
-        else:
-            context.output("responseBody", body)
+            return
+        variable = context.body.outputs["responseBody"]
+        is_json = media_type(reply.headers.get("content-type", "")).endswith(("/json", "+json"))
+        if is_json and context.plan.types.get(variable) is DataType.JSON and not self.response_has_bytes:
+            # Only the header can tell a number, or a text in quotes, from plain text.
+            with suppress(ValueError):
+                context.write(variable, _single_value(body))
+                return
+        context.output("responseBody", body)
+
+
+def _single_value(text: str) -> Any:
+    """Objects and arrays are known by their first character, and are read as any value from outside is."""
+    if re.match(r"\s*[{\[]", text):
+        raise ValueError
+    return read_json(text)
 
 
 def _usual_type(value: Any) -> str:

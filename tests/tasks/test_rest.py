@@ -42,6 +42,24 @@ def test_values_stay_values_in_query_headers_and_a_structured_body(server, servi
     )
 
 
+def test_a_reply_of_one_value_is_parsed_when_it_is_declared_as_json(server, service):
+    flow = server.publish(
+        {
+            "outputs": {"got": "json"},
+            "steps": [{"id": "get", "http": {"url": f"{service.url}/a", "responseBody": "$got$"}}],
+        }
+    )
+    for body, kind, expected in [
+        ("2.5\n", "application/json; charset=utf-8", 2.5),
+        ("false", "application/problem+json", False),
+        ('"[1]"', "application/json", "[1]"),
+        ("OK", "application/json", "OK"),
+        ("2.50", "text/plain", "2.50"),
+    ]:
+        service.on("/a", Answer(200, body, {"Content-Type": kind}))
+        assert flow.call() == {"got": expected}
+
+
 def test_a_file_travels_from_a_call_to_calls_a_folder_and_a_mail(server, service, mail, tmp_path):
     service.on("/get", Answer(200, gzip.compress(PICTURE), {"Content-Type": "image/png", "Content-Encoding": "gzip"}))
     server.ok("PUT", f"/connections/{(folder := unique('folder'))}", {"url": f"file://{tmp_path}"})
