@@ -17,7 +17,7 @@ from benchmarks.crowd import call_at_once
 from benchmarks.harness import Figure, fresh_server, report
 from headrace.limits import MB, VALUE_BYTES
 from tests.support.documents import document, post, task, var
-from tests.support.server import V1, Execution, Integration, Server, unique
+from tests.support.server import Execution, Integration, Server, unique
 from tests.support.stubs import Answer, Service
 from tests.support.waiting import eventually
 
@@ -156,9 +156,9 @@ def large_event(server: Server, stub: Service, scale: float) -> Iterator[Figure]
 def large_document(server: Server, stub: Service, scale: float) -> Iterator[Figure]:
     text = yaml.safe_dump(document(*(post(stub, f"call-{n}") for n in range(int(10_000 * scale)))))
     began = time.perf_counter()
-    reply = server.http.post(f"{V1}/integrations/large/versions:upload", json={"content": text})
+    reply = server.http.post(f"{server.upload('large', text)}:publish", json={})
     assert reply.status_code == 400 and "1,000" in reply.text, reply.text[:2000]
-    yield Figure(f"{len(text) / MB:.0f} MB of YAML with too many tasks, refused", time.perf_counter() - began, "s")
+    yield Figure(f"{len(text) / MB:.0f} MB of YAML with too many tasks: uploaded, and refused", time.perf_counter() - began, "s")
     yield _peak_memory(server)
 
 

@@ -84,7 +84,7 @@ class Settings(BaseSettings):
 
     callers: Annotated[int, Field(ge=1)] = 1000
     callers_per_integration: Annotated[int, Field(ge=1)] = 500
-    starts_at_once: Annotated[int, Field(ge=1)] = 4
+    starts_at_once: Annotated[int, Field(ge=1)] = 3
     wait_in_line: Timeout = 60
     crowd: Annotated[int, Field(ge=1)] = 40
     request_mb_at_once: Annotated[int, Field(ge=1)] = 64
