@@ -226,8 +226,9 @@ def a_cancel_whose_messenger_is_lost(server, stub):
     run.cancel()
     eventually(lambda: has_event(run, "activity_task_cancel_requested"))
     lose_activity(run)
-    run.reaches("CANCELLED")
+    eventually(lambda: has_event(run, "external_workflow_execution_cancel_requested"))
     gate.set()
+    run.reaches("CANCELLED")
     eventually(lambda: stub.to("/undo"))
 
 
