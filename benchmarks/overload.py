@@ -158,7 +158,7 @@ def large_document(server: Server, stub: Service, scale: float) -> Iterator[Figu
     began = time.perf_counter()
     reply = server.http.post(f"{server.upload('large', text)}:publish", json={})
     assert reply.status_code == 400 and "1,000" in reply.text, reply.text[:2000]
-    yield Figure(f"{len(text) / MB:.0f} MB of YAML with too many tasks: uploaded, and refused", time.perf_counter() - began, "s")
+    yield Figure(f"{len(text) / MB:.0f} MB of YAML with too many tasks, refused", time.perf_counter() - began, "s")
     yield _peak_memory(server)
 
 
