@@ -14,7 +14,7 @@ test: $(INSTALLED)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
-# Those that install Headrace, fuzz it, or kill and restart its processes.
+# Those that install Headrace, fuzz it, or start and stop servers of their own. Coverage would slow each start.
 test-slow: $(INSTALLED)
 	$(BIN)/$(PYTEST) -m slow
 

@@ -63,6 +63,7 @@ class Reader:
             assert self.prints(command, expected), expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_commands_print_what_it_shows(page, tmp_path):
     with ExitStack() as stack:

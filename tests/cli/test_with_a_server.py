@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from tests.support.documents import document, post, task, var
 from tests.support.server import HEADRACE, ROOT, Execution, Server, headrace, unique
 from tests.support.waiting import eventually
@@ -112,6 +114,7 @@ def test_graph_and_completion():
     assert subprocess.check_output([HEADRACE], env=os.environ | typing, text=True).split() == ["replay"]
 
 
+@pytest.mark.slow
 def test_a_backup_of_a_running_server_restores_a_suspended_run(tmp_path):
     (tmp_path / "new").mkdir()
     with Server(tmp_path, encrypt_payloads=True) as old:

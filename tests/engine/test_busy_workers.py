@@ -26,6 +26,7 @@ async def block(seconds: float) -> None:
 """
 
 
+@pytest.mark.slow
 def test_a_call_is_not_repeated_while_the_event_loop_stands_still(tmp_path, service):
     (tmp_path / "blocking.py").write_text(TASKS)
     gate = service.hold("/charge")

@@ -81,6 +81,7 @@ def test_a_cancel_waits_for_the_chains_call_and_logs_it(server, service):
     assert run.reaches("CANCELLED").tasks == {"a": "SUCCEED", "b": "SUCCEED", "c": "SKIPPED"}
 
 
+@pytest.mark.slow
 def test_slow_calls_leave_the_worker_room_for_other_runs(tmp_path, service):
     gate = service.hold("/slow")
     with Server(tmp_path, workflow_cache=20, worker_timeout=10) as server:
@@ -92,6 +93,7 @@ def test_slow_calls_leave_the_worker_room_for_other_runs(tmp_path, service):
         assert sum(on_the_server(run.reaches("SUCCEEDED")) == ["slow"] for run in runs) >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_when_the_worker_ends_midway_the_calls_are_repeated_under_their_keys(tmp_path, service, ending):
     gate = service.hold("/b")

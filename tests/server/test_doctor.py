@@ -8,6 +8,8 @@ from tests.support.documents import document, post, task
 from tests.support.server import V1, Server, headrace
 from tests.support.stubs import free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def deployed(tmp_path_factory, mail):

@@ -148,6 +148,7 @@ def temporal_hanging(server):
         temporal.resume()
 
 
+@pytest.mark.slow
 def test_a_start_in_doubt_says_how_to_repeat_it_and_the_outbox_knows_keys_without_temporal(small, service):
     flow = calling(small, service, "doubt")
 
