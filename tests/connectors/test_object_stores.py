@@ -44,9 +44,11 @@ async def test_only_a_put_is_sent_again_when_the_connection_closes(scheme, servi
     assert [call.method for call in uploads(service)] == (["PUT", "PUT"] if scheme == "s3" else ["POST"])
 
 
-async def test_a_silent_server_times_out(scheme, service):
+async def test_a_silent_server_has_the_time_of_the_call(scheme, service, monkeypatch):
+    monkeypatch.setattr("s3fs.S3FileSystem.read_timeout", 0.01)  # The client's own default must play no part.
     service.hold(UPLOADS[scheme])
-    assert (await failed_upload(scheme, service.url, 0.5)).code == 504
+    error = await failed_upload(scheme, service.url, 2)
+    assert (error.code, error.message) == (504, "the connection gave no answer within 2 s")
 
 
 async def test_the_certificate_is_checked(scheme, tmp_path):

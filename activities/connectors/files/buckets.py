@@ -10,7 +10,7 @@ from fsspec.asyn import sync
 
 from activities.connectors.base import needing_extra
 from activities.connectors.blocking import CONNECT_SECONDS
-from activities.connectors.files.store import Entry, Store, inside
+from activities.connectors.files.store import SILENCE_SECONDS, Entry, Store, inside
 from headrace.errors import InvalidError, NotFoundError
 from headrace.expressions.values import quote
 
@@ -83,6 +83,7 @@ class S3(_ObjectStore):
         # Retrying is the failure policy's job.
         config = {
             "connect_timeout": CONNECT_SECONDS,
+            "read_timeout": SILENCE_SECONDS,  # s3fs gives up after 15 s, on an upload that may still succeed.
             "retries": {"total_max_attempts": 1},  # Its max_attempts leaves the first one out.
             **options.get("config_kwargs", {}),
         }

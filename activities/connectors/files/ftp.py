@@ -12,12 +12,10 @@ from urllib.parse import SplitResult, unquote
 
 from activities.connectors.blocking import CONNECT_SECONDS
 from activities.connectors.files.ftp_session import WIRE, ResumingTls, Session
-from activities.connectors.files.store import Entry, Store, check_options
+from activities.connectors.files.store import SILENCE_SECONDS, Entry, Store, check_options
 from activities.connectors.tls import check_exists
 from headrace.charsets import UTF_8, known_charset
 from headrace.errors import InvalidError
-
-_SILENCE_SECONDS = 120
 
 
 class Ftp(Store):
@@ -40,7 +38,7 @@ class Ftp(Store):
         except Exception:
             self.close()
             raise
-        self._wait_at_most(_SILENCE_SECONDS)
+        self._wait_at_most(SILENCE_SECONDS)
         super().__init__(session, unquote(url.path).rstrip("/") or "/")
 
     def file(self, path: str) -> Entry:
@@ -55,7 +53,7 @@ class Ftp(Store):
     def ping(self) -> None:
         self._wait_at_most(CONNECT_SECONDS)
         self._client.voidcmd("NOOP")
-        self._wait_at_most(_SILENCE_SECONDS)
+        self._wait_at_most(SILENCE_SECONDS)
 
     def interrupt(self) -> None:
         if self._client.sock:

@@ -13,10 +13,8 @@ from fsspec.implementations.sftp import SFTPFileSystem
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from activities.connectors.blocking import CONNECT_SECONDS, interrupted_after
-from activities.connectors.files.store import Store, check_options
+from activities.connectors.files.store import SILENCE_SECONDS, Store, check_options
 from headrace.errors import InvalidError, TaskError
-
-_SILENCE_SECONDS = 120
 
 
 class _FileSystem(SFTPFileSystem):  # type: ignore[misc]
@@ -56,7 +54,7 @@ class Sftp(Store):
         channel = self._fs.ftp.get_channel()
         channel.settimeout(CONNECT_SECONDS)
         self._fs.ftp.normalize(".")
-        channel.settimeout(_SILENCE_SECONDS)
+        channel.settimeout(SILENCE_SECONDS)
 
     def interrupt(self) -> None:
         self._client.close()
