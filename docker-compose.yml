@@ -162,6 +162,7 @@ configs:
       system.enableActivityEagerExecution: [{value: true}]
       history.timerProcessorMaxTimeShift: [{value: 10ms}]
       matching.enableFairness: [{value: true}]
+      frontend.namespaceRPS.visibility: [{value: 10000}]
 
 volumes:
   data:

@@ -6,8 +6,8 @@ from tests.services.programs import scratch_folder
 from tests.services.temporal import Temporal
 from tests.support.waiting import eventually
 
-# The defaults, where `start-dev` is more generous.
-_AS_IN_A_CLUSTER = ["frontend.namespaceRPS.visibility=10"]
+# A shared cluster's default, where Compose and `start-dev` are more generous.
+_SEARCHES = "frontend.namespaceRPS.visibility"
 
 
 def _running(server):
@@ -24,7 +24,8 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def temporal(tmp_path_factory):
-    yield from _running(Temporal(tmp_path_factory.mktemp("temporal"), [*temporal_tuning(), *_AS_IN_A_CLUSTER]))
+    tuning = [setting for setting in temporal_tuning() if not setting.startswith(_SEARCHES)]
+    yield from _running(Temporal(tmp_path_factory.mktemp("temporal"), [*tuning, f"{_SEARCHES}=10"]))
 
 
 @pytest.fixture(scope="session")
