@@ -138,6 +138,8 @@ def test_a_failed_run_resumes_on_the_new_version_without_temporals_copy_of_its_v
     run = integration.fire()
     (event,) = failed_events(server, integration.name)
     assert (event["executionId"], len(event["error"]["message"]) <= 2000) == (run.id, True)
+    # The event is kept before the run ends, and its end writes a value too.
+    eventually(lambda: server.temporal(lambda client: client.get_workflow_handle(run.id).describe()).close_time)
     rmtree(server.data / "payloads" / run.id)
     revive(server, event, 2)
     (event,) = failed_events(server, integration.name)
