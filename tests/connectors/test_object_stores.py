@@ -44,7 +44,7 @@ async def test_only_a_put_is_sent_again_when_the_connection_closes(scheme, servi
     assert [call.method for call in uploads(service)] == (["PUT", "PUT"] if scheme == "s3" else ["POST"])
 
 
-async def test_a_silent_server_has_the_time_of_the_call(scheme, service, monkeypatch):
+async def test_a_short_time_out_ends_the_wait_for_a_silent_server(scheme, service, monkeypatch):
     monkeypatch.setattr("s3fs.S3FileSystem.read_timeout", 0.01)  # The client's own default must play no part.
     service.hold(UPLOADS[scheme])
     error = await failed_upload(scheme, service.url, 2)

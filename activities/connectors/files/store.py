@@ -15,7 +15,7 @@ from headrace.charsets import UTF_8
 from headrace.errors import ConflictError, InvalidError, NotFoundError, TaskError, suggest
 from headrace.expressions.values import quote
 
-SILENCE_SECONDS = 120  # Frees the thread of a call that has timed out.
+SILENCE_SECONDS = 120  # A server that says nothing for so long is given up, even if the call has time left.
 _UNNAMEABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
